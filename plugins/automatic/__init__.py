@@ -1,0 +1,1 @@
+"""Memory that works by itself: capture, recall and consolidation."""

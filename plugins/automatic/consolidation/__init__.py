@@ -1,0 +1,1 @@
+"""Prompts with which the user's own agent turns conversations into notes."""

@@ -1,0 +1,1 @@
+"""The MCP clients that `hipocampo connect` knows."""

@@ -1,0 +1,1 @@
+"""Ties a memory to the later statements that may replace it."""

@@ -1,0 +1,1 @@
+"""Searches what held at an earlier time."""

@@ -1,0 +1,1 @@
+"""Names the project of a folder, and lists, renames and merges projects."""

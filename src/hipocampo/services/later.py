@@ -1,0 +1,33 @@
+"""Statements that may replace earlier ones, for plugins that show or save memories."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from hipocampo import Memories, Memory, Service
+
+RELATION = "later"
+"""The key in `Hit.related` of the later statements that may replace a hit, latest first."""
+
+
+class Contest(NamedTuple):
+    """Two live memories, of which the later may replace the earlier."""
+
+    earlier: Memory
+    later: Memory
+    likelihood: float
+    """From 0 to 1."""
+
+
+class ChangeFinder(Protocol):
+    """Leaves out the pairs that were marked as both true. No method loads a model."""
+
+    def later_than(self, memories: Memories, earlier: Sequence[Memory]) -> list[Contest]:
+        """The statements that may replace these memories, the likeliest first."""
+
+    def earlier_than(self, memories: Memories, later: Sequence[Memory]) -> list[Contest]:
+        """The memories that these statements may replace, the likeliest first."""
+
+
+CHANGES = Service[ChangeFinder]("changes")
