@@ -6,6 +6,9 @@ from typing import Protocol
 
 from hipocampo import Memories, Service
 
+HOME_PROJECT = "home-folder"
+"""The project of sessions in the home folder or the root, which may be about anything."""
+
 
 class ProjectNamer(Protocol):
     def of_folder(
@@ -14,7 +17,11 @@ class ProjectNamer(Protocol):
         """The project's name, which is the same in every worktree and clone of a repository.
 
         `remote` serves a folder that no longer exists. Without `remember`, nothing is written.
+        The name is empty only if neither a folder nor a remote is given.
         """
+
+    def current(self, memories: Memories, name: str) -> str:
+        """The name that a project goes by today, after any renames and merges."""
 
 
 PROJECTS = Service[ProjectNamer]("projects")
