@@ -1,7 +1,7 @@
 """Paths in one form, and the folders that are too general to be one project."""
 
 # `os.path` answers for any path, where `pathlib` raises on one that is forbidden or too long.
-# ruff: noqa: PTH
+# ruff: noqa: PTH111, PTH117
 from __future__ import annotations
 
 import os

@@ -1,7 +1,7 @@
 """Works out the project of a folder: by its remote, else its repository, else the folder."""
 
 # `os.path` answers for any path, where `pathlib` raises on one that is forbidden or too long.
-# ruff: noqa: PTH
+# ruff: noqa: PTH111, PTH112, PTH117
 from __future__ import annotations
 
 import os

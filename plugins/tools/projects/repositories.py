@@ -4,7 +4,7 @@ Git itself is never run: that would be slow, and a repository's settings can mak
 """
 
 # `os.path` answers for any path, where `pathlib` raises on one that is forbidden or too long.
-# ruff: noqa: PTH
+# ruff: noqa: PTH113, PTH116, PTH118, PTH123
 from __future__ import annotations
 
 import os
