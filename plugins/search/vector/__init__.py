@@ -90,16 +90,17 @@ def hipocampo_migrations() -> Migrations:
 @hookimpl
 def hipocampo_after_write(memories: Memories, passages: range, notices: list[str]) -> None:
     """Embed after the commit, so that neither a slow model nor a dead one can lose a save."""
-    from hipocampo.plugins.search.vector.backfill import JOB, Backfill
+    from hipocampo.plugins.search.vector.backfill import JOB, Backfill, has_notes
 
     if not passages:
         return
     try:
-        if memories.kernel.serving and memories.kernel.embeddings.failing:
-            raise Unavailable("The embedder is not answering.")  # the job waits for it instead
-        if Backfill(memories).fill(passages, _SECONDS_PER_WRITE):
-            return
-        notices.append("Its meaning can be found once all of it is embedded.")
+        if has_notes(memories, passages):  # Conversations are left to the job.
+            if memories.kernel.serving and memories.kernel.embeddings.failing:
+                raise Unavailable("The embedder is not answering.")  # the job waits for it instead
+            if Backfill(memories).fill(passages, _SECONDS_PER_WRITE):
+                return
+            notices.append("Its meaning can be found once all of it is embedded.")
     except HipocampoError as error:
         notices.append(f"It is stored, and gets its vector later. {memories.explain(error)}")
     memories.kernel.jobs.wake(JOB)

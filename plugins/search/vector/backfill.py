@@ -9,6 +9,7 @@ from typing import Any
 
 from hipocampo import Kernel, Memories, TextRejected
 from hipocampo.plugins.search.vector.store import Vector, Vectors
+from hipocampo.services.conversations import TARGET
 
 JOB = "vector"
 _BATCH = 32
@@ -20,6 +21,18 @@ _MISSING = """FROM hipocampo.passages p
     WHERE p.namespace = %(namespace)s AND p.id > %(after)s AND p.id <= %(last)s
       AND NOT EXISTS (SELECT FROM hipocampo.vectors v
                       WHERE {rows} AND v.passage = p.id AND v.passage > %(after)s)"""
+
+
+def has_notes(memories: Memories, passages: range) -> bool:
+    return bool(
+        memories.sql.prepared.one(
+            f"""SELECT 1 FROM hipocampo.passages p JOIN hipocampo.memories m USING (namespace, key)
+                WHERE p.namespace = %(namespace)s AND p.id >= %(start)s AND p.id < %(stop)s
+                  AND m.target <> '{TARGET}' LIMIT 1""",
+            start=passages.start,
+            stop=passages.stop,
+        )
+    )
 
 
 class Backfill:

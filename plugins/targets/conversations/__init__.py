@@ -1,1 +1,49 @@
-"""The target for captured and imported exchanges."""
+"""The target for captured conversations, and the user's control over capture."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hipocampo import Kernel, Migrations, Offer, Options, Target, Writer, hookimpl
+from hipocampo.plugins.targets.conversations import hooks
+from hipocampo.services.conversations import CONVERSATIONS, TARGET, ConversationStore
+
+
+def _target(kernel: Kernel, options: Options) -> Target:
+    from hipocampo.plugins.targets.conversations.target import Conversations
+
+    return Conversations()
+
+
+def _store(kernel: Kernel, options: Options) -> ConversationStore:
+    from hipocampo.plugins.targets.conversations.service import Store
+
+    return Store()
+
+
+@hookimpl
+def hipocampo_targets() -> list[Offer[Target]]:
+    return [Offer(TARGET, _target)]
+
+
+@hookimpl
+def hipocampo_services() -> list[Offer[object]]:
+    return [CONVERSATIONS.offer(_store)]
+
+
+@hookimpl
+def hipocampo_hookspecs() -> object:
+    return hooks
+
+
+@hookimpl
+def hipocampo_migrations() -> Migrations:
+    return Migrations(__name__)
+
+
+@hookimpl
+def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
+    from hipocampo.plugins.targets.conversations import reviews
+
+    if owner == TARGET:
+        reviews.change(writer, change["keys"], not change["reviewed"])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from typing import Protocol
 
-from hipocampo import Memories, Memory, Operation, Service
+from hipocampo import Catalogue, Memories, Memory, Operation, Service, Sql, Writer
 
 TARGET = "conversations"
 """The target of exchanges. A memory's content is the prompt, and its `source` is the client."""
@@ -16,6 +16,8 @@ TYPE = "conversation"
 """The `memory_type` of every exchange."""
 ANSWER = "answer"
 """The attachment that holds the final answer, if there was one."""
+LONGEST = 10_000
+"""The most characters that are kept of a prompt, and of an answer."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,15 @@ class Exchange:
     """The git remote, if the transcript records it."""
     project: str = ""
     """The project to use if there is no folder."""
+    title: str = ""
+    """The conversation's title, if the client gives it one."""
+    live: bool = False
+    """True if a hook reports it as it happens, and False if it was read from a transcript.
+
+    A hook that reports several answers to one prompt gives them the same `at` or `message`.
+    """
+    before: datetime | None = None
+    """If `at` is unknown, a time by which it had been said, such as the file's last change."""
 
 
 class ConversationStore(Protocol):
@@ -46,7 +57,14 @@ class ConversationStore(Protocol):
     def keep(
         self, memories: Memories, exchanges: Iterable[Exchange], operation: Operation | None = None
     ) -> Counter[str]:
-        """Store each exchange once, and count the outcomes, such as "added" and "present"."""
+        """Store each exchange once, and count the outcomes. Nothing is embedded meanwhile.
+
+        Give a transcript's exchanges in order and from its start. Without an `operation`, each
+        session has one of its own. The outcomes are the keys of `OUTCOMES`.
+        """
+
+    def rehearse(self, memories: Memories, exchanges: Iterable[Exchange]) -> Counter[str]:
+        """Count what `keep` would do, and write nothing."""
 
     def latest(self, memories: Memories, project: str, count: int) -> list[Memory]:
         """The last exchanges of a project, latest first."""
@@ -54,8 +72,46 @@ class ConversationStore(Protocol):
     def spoken(self, text: str) -> str:
         """A prompt without private parts, a client's markup and Hipocampo's own injections."""
 
+    def unreviewed(self, memories: Memories, project: str | None, count: int) -> list[Memory]:
+        """The oldest exchanges that no agent has reviewed, of one project or of all."""
+
+    def count_unreviewed(self, memories: Memories, project: str | None) -> int:
+        """How many exchanges `unreviewed` could list."""
+
+    def mark_reviewed(
+        self, memories: Memories, ids: Iterable[str], operation: Operation | None = None
+    ) -> int:
+        """Note that these exchanges were reviewed, and count the new marks. Undo removes them."""
+
+    def recognise(
+        self, sql: Sql, catalogue: Catalogue, exported: Sequence[Memory]
+    ) -> dict[str, Memory | None]:
+        """For an import of exported memories: those of the exchanges that must not be added.
+
+        Each id maps to the stored memory that holds the same exchange, or to None if the exchange
+        was erased, or if a pause, an excluded folder or the retention keeps it out.
+        """
+
+    def keys_of_session(self, sql: Sql, session: str) -> list[int]:
+        """The keys of a session's exchanges, including those that it shares with a fork."""
+
+    def forget(self, writer: Writer, session: str | None, project: str | None) -> None:
+        """Note that a session or a project is being erased. The session is never captured again."""
+
 
 CONVERSATIONS = Service[ConversationStore]("conversations")
+
+OUTCOMES = {
+    "added": "added",
+    "completed": "completed with their answer",
+    "present": "already stored",
+    "skipped": "not said by the user, or private",
+    "paused": "left out because of a pause",
+    "excluded": "in an excluded folder",
+    "expired": "older than the retention",
+    "erased": "erased, deleted or undone earlier",
+}
+"""What can become of an exchange, with words that may follow a count in a report."""
 
 INJECTION_TAG = "hipocampo-memory"
 """What a hook adds to a session stands inside this tag, so that it is never captured."""

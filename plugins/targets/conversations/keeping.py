@@ -1,0 +1,180 @@
+"""Stores a stream of exchanges in batches, each of which is one transaction."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import lru_cache, partial
+from itertools import chain, pairwise
+
+from hipocampo import Catalogue, InvalidInput, Memories, Operation, Sql, Writer, labels
+from hipocampo.plugins.targets.conversations import drafting, removals, sightings
+from hipocampo.plugins.targets.conversations.controls import Controls
+from hipocampo.plugins.targets.conversations.matching import Arrival
+from hipocampo.plugins.targets.conversations.planning import Plan
+from hipocampo.plugins.targets.conversations.sightings import Sighting
+from hipocampo.services.conversations import TARGET, Exchange
+from hipocampo.services.projects import PROJECTS
+
+CAPTURE = "capture"
+"""The kind of the operations that hooks make."""
+
+# A batch holds the namespace's lock, so its size bounds how long a save or a hook waits.
+_BATCH_EXCHANGES = 200
+_BATCH_CHARACTERS = 200_000
+_CACHED_FOLDERS = 1024
+
+
+@dataclass
+class Offered(Arrival):
+    exchange: Exchange
+
+
+class Keeper:
+    """One call of `keep`, or of `rehearse` if `dry` is set."""
+
+    def __init__(self, memories: Memories, operation: Operation | None, dry: bool = False) -> None:
+        self._memories, self._operation, self._dry = memories, operation, dry
+        self._controls = Controls.read(memories.sql)
+        self._is_excluded = lru_cache(_CACHED_FOLDERS)(self._controls.excludes)
+        self._project = lru_cache(_CACHED_FOLDERS)(self._name_project)
+        self._outcomes = Counter[str]()
+
+    def run(self, exchanges: Iterable[Exchange]) -> Counter[str]:
+        for batch in self._batches(self._arrivals(exchanges)):
+            if self._dry:
+                plan = self._plan(self._memories.sql, self._memories.catalogue, batch)
+                self._outcomes += plan.outcomes
+            else:
+                summary = f"a session of {batch[0].seen.client or 'a client'}"
+                operation = self._operation or Operation(CAPTURE, summary)
+                self._outcomes += self._memories.write(partial(self._store, batch), operation)
+        return self._outcomes
+
+    def _arrivals(self, exchanges: Iterable[Exchange]) -> Iterator[Offered]:
+        repeats = Counter[bytes]()
+        for exchange, following in pairwise(chain(exchanges, [None])):
+            assert exchange is not None
+            goes_on = following is not None and following.session == exchange.session
+            if self._is_excluded(exchange.folder):
+                self._outcomes["excluded"] += 1
+            elif draft := drafting.draft_of(self._memories, exchange, self._project_of(exchange)):
+                seen = Sighting.of(draft)._replace(at=drafting.in_utc(exchange.at))
+                if not seen.live:
+                    seen = seen._replace(repeat=repeats[seen.prompt], final=goes_on)
+                    repeats[seen.prompt] += 1
+                yield Offered(draft, seen, exchange)
+            else:
+                self._outcomes["skipped"] += 1
+            if not goes_on:
+                repeats.clear()
+
+    def _project_of(self, exchange: Exchange) -> str:
+        """The project's name. What will not be kept must leave no record of its folder."""
+        if not exchange.folder or _refusal(self._controls, exchange):
+            return exchange.project
+        return self._project(exchange.folder, exchange.remote) or exchange.project
+
+    def _name_project(self, folder: str, remote: str) -> str:
+        namer = self._memories.kernel.registry.service(PROJECTS)
+        return namer.of_folder(self._memories, folder, remote, not self._dry) if namer else ""
+
+    def _batches(self, arrivals: Iterable[Offered]) -> Iterator[list[Offered]]:
+        batch, size = list[Offered](), 0
+        for arrival in arrivals:
+            is_full = len(batch) >= _BATCH_EXCHANGES or size >= _BATCH_CHARACTERS
+            is_other = bool(batch) and batch[0].seen.session != arrival.seen.session
+            if is_full or (is_other and not self._operation and not self._dry):
+                yield batch
+                batch, size = [], 0
+            batch.append(arrival)
+            size += len(arrival.draft.content) + len(arrival.answer)
+        if batch:
+            yield batch
+
+    def _plan(self, sql: Sql, catalogue: Catalogue, batch: Sequence[Offered]) -> Plan:
+        """Read the controls again, because they may have changed while the batch was made."""
+        controls, allowed, refused = Controls.read(sql), list[Offered](), Counter[str]()
+        is_excluded = self._is_excluded
+        if controls.excluded != self._controls.excluded:
+            is_excluded = lru_cache(_CACHED_FOLDERS)(controls.excludes)
+        for each in batch:
+            reason = "excluded" if is_excluded(each.exchange.folder) else ""
+            if reason := reason or _refusal(controls, each.exchange) or self._refused_before(each):
+                refused[reason] += 1
+            else:
+                allowed.append(each)
+        if controls.paused_since and not self._dry:
+            removals.note_paused(sql, [each.seen for each in batch if each.seen.live])
+        plan = Plan(sql, catalogue, allowed)
+        plan.place_all(allowed)
+        plan.outcomes += refused
+        return plan
+
+    def _refused_before(self, arrival: Offered) -> str:
+        """What the controls refused at the start has no project, so it stays refused."""
+        return _refusal(self._controls, arrival.exchange)
+
+    def _store(self, batch: Sequence[Offered], writer: Writer) -> Counter[str]:
+        plan = self._plan(writer.sql, writer.catalogue, batch)
+        completed = [
+            (known.memory, known.memory.replace(attachments=known.draft.attachments))
+            for known in plan.stored
+            if known.memory and known.draft is not known.memory
+        ]
+        if plan.new or completed:
+            self._choose_operation(writer, batch[0].seen.session)
+        names = {
+            project: labels.project_name(writer.sql, project) or project
+            for project in {known.draft.project for known in plan.new}
+            if project
+        }
+        added = [
+            writer.new(
+                known.draft.replace(project=names.get(known.draft.project or "")),
+                saved_at=writer.now + timedelta(microseconds=position),  # This keeps the order.
+            )
+            for position, known in enumerate(plan.new)
+        ]
+        writer.add(added)
+        writer.revise_all(completed)
+        pairs = zip(added, plan.new, strict=True)
+        sightings.replace(writer.sql, [(m.key, each) for m, known in pairs for each in known.fresh])
+        sightings.store(
+            writer.sql, [(k.memory.key, each) for k in plan.stored if k.memory for each in k.fresh]
+        )
+        return plan.outcomes
+
+    def _choose_operation(self, writer: Writer, session: str) -> None:
+        """Continue the session's operation, so that capture does not flood the journal."""
+        if self._operation is None:
+            if begun := _operation_of(writer.sql, session):
+                writer.join_operation(begun)
+        elif writer.operation_id and writer.sql.value(
+            "SELECT undone_by FROM hipocampo.operations "
+            "WHERE namespace = %(namespace)s AND id = %(id)s",
+            id=writer.operation_id,
+        ):
+            raise InvalidInput("The import was undone while it ran, so it has stopped.")
+
+
+def _refusal(controls: Controls, exchange: Exchange) -> str:
+    if exchange.live and not exchange.at:
+        return "paused" if controls.paused_since else ""
+    return controls.refusal(drafting.in_utc(exchange.at), drafting.in_utc(exchange.before))
+
+
+def _operation_of(sql: Sql, session: str) -> int | None:
+    """The operation that captured the session's latest exchange, unless it has been undone."""
+    begun: int | None = sql.value(
+        f"""SELECT max(o.id) FROM hipocampo.changes c JOIN hipocampo.operations o
+                ON o.namespace = c.namespace AND o.id = c.operation
+            WHERE c.namespace = %(namespace)s AND o.kind = '{CAPTURE}' AND o.undone_by IS NULL
+              AND c.key = (SELECT max(key) FROM hipocampo.memories
+                           WHERE namespace = %(namespace)s AND session_id = %(session)s
+                             AND target = '{TARGET}')""",
+        session=session,
+    )
+    return begun
