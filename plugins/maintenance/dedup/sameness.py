@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from datetime import UTC
 
 from hipocampo import Document, Memories, Memory, Operation, Sql, Writer, labels
+from hipocampo.services import conversations
 
 PROFILE_TARGET = "memory_items"
 _REHASHED_AT_ONCE = 500
@@ -91,6 +92,7 @@ class WordingIndexer:
                 keys=held,
             )
         live = [each.memory for each in documents if each.memory.status == "live"]
+        live = [each for each in live if each.target != conversations.TARGET]
         sql.insert(
             "hipocampo.dedup_texts",
             (
