@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
+
+if TYPE_CHECKING:
+    from hipocampo.core.memory.model import Memory
 
 
 class HipocampoError(Exception):
@@ -22,6 +26,17 @@ class InvalidInput(HipocampoError, ValueError):
 
 class NotFound(InvalidInput):
     """An id names nothing in this namespace."""
+
+
+class VersionConflict(InvalidInput):
+    """A memory has changed since the caller saw it. `memory` is its current state."""
+
+    def __init__(self, memory: Memory, expected: int) -> None:
+        super().__init__(
+            f"Memory {memory.id} is at version {memory.version}, not {expected}, so nothing was "
+            "changed. Read it again first."
+        )
+        self.memory = memory
 
 
 class Unavailable(HipocampoError):

@@ -37,7 +37,7 @@ class Reply:
         memory, operation = receipt.memory, receipt.operation
         outcome = "already saved; counted as its latest mention" if receipt.repeated else outcome
         text = f"id={memory.id} {outcome}" + (f" (operation={operation})" if operation else "")
-        data = {
+        data: dict[str, Any] = {
             "id": public_id(memory.id),
             "operation": operation,
             "table": memory.target,
@@ -45,6 +45,8 @@ class Reply:
             "categories": memory.categories,
             "repeated": receipt.repeated,
         }
+        if receipt.inherited:
+            data["inherited"] = {name: getattr(memory, name) for name in receipt.inherited}
         return cls(text, data, receipt.notices)
 
     def render(self, as_json: bool = False) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -22,6 +23,22 @@ HappenedAt = Annotated[
 Supersedes = Annotated[
     fields.MemoryIds | None, Field(description="Ids of outdated memories that this replaces")
 ]
+DerivedFrom = Annotated[fields.MemoryIds | None, Field(description="Ids of its sources")]
+Pinned = Annotated[bool | None, Field(description="A standing rule, always preloaded")]
+Version = Annotated[int, Field(ge=0, description="Fail unless it is still at this version")]
+
+
+def without_defaults(memory_type: str) -> Callable[..., dict[str, Any]]:
+    """A `from_agent` for a tool that saves memories whose default type is `memory_type`.
+
+    Some models fill in every argument with its default, which must not stop an inheritance.
+    """
+    defaults = {"memory_type": (memory_type,), "pinned": ("false", "0")}
+    return lambda memories, given, notices: {
+        name: value
+        for name, value in given.items()
+        if name not in defaults or str(value).strip().lower() not in defaults[name]
+    }
 
 
 def check_draft(draft: Draft, default_type: str, attachment: str) -> Draft:

@@ -12,11 +12,12 @@ from hipocampo.core.assembly import kinds
 from hipocampo.core.assembly.registry import Registry
 from hipocampo.core.db.sql import Sql
 from hipocampo.core.errors import DatabaseError, NotFound
+from hipocampo.core.memory import prefixes
 from hipocampo.core.memory.model import Memory, Passage
 from hipocampo.core.memory.passages import join
 
 _COLUMNS = [name for name in Memory.model_fields if name not in ("content", "attachments")]
-_WRITTEN = [*_COLUMNS, "time", "revision", "fingerprint"]
+_WRITTEN = [*_COLUMNS, "time", "revision", "fingerprint", "own_fingerprint"]
 # The namespace is applied in a subquery, where no OR in a caller's condition can reach it.
 _SELECT = f"""SELECT {", ".join(_COLUMNS)}
               FROM (SELECT * FROM hipocampo.memories WHERE namespace = %(namespace)s) memories"""
@@ -105,9 +106,29 @@ class Catalogue:
         return {each.key: each for each in self.where("key = ANY(%(keys)s)", keys=list(keys))}
 
     def get(self, memory_id: str) -> Memory:
-        for memory in self.where("id = %(id)s", id=memory_id):
-            return memory
-        raise NotFound(f"No memory has id={memory_id}. Search to find the right id.")
+        """The memory with this id, or with the only UUID that starts with it."""
+        found = self.where("id = %(id)s", id=memory_id)
+        if not found and (whole := prefixes.expand(self._sql, memory_id)):
+            found = self.where("id = %(id)s", id=whole)
+        if not found:
+            raise NotFound(f"No memory has id={memory_id}. Search to find the right id.")
+        return found[0]
+
+    def get_all(self, ids: Iterable[str], survivors: bool = False) -> list[Memory]:
+        """The memories that these ids name, each once and in their order.
+
+        With `survivors`, the id of a merged duplicate stands for the memory that absorbed it.
+        """
+        found: dict[int, Memory] = {}
+        for memory in map(self.get, ids):
+            if survivors and memory.status == "merged" and memory.replaced_by:
+                memory = self.get(memory.replaced_by)
+            found[memory.key] = memory
+        return list(found.values())
+
+    def short_ids(self, ids: Iterable[str]) -> dict[str, str]:
+        """For each id, the shortest prefix that `get` accepts. Only UUIDs get shorter."""
+        return prefixes.shorten(self._sql, ids)
 
     def history(self, keys: Iterable[int]) -> dict[int, list[Memory]]:
         """The earlier versions of each memory that has any, oldest first."""
@@ -145,6 +166,7 @@ class Catalogue:
                     "time": memory.time,
                     "revision": revision,
                     "fingerprint": memory.fingerprint(),
+                    "own_fingerprint": memory.own_fingerprint(),
                 }
                 for revision, memory in enumerate(memories, first_revision)
             ),

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from hipocampo.core.errors import InvalidInput
+from hipocampo.core.errors import InvalidInput, VersionConflict
 from hipocampo.core.memory import labels
 from hipocampo.core.memory.model import Draft, Memory
 from hipocampo.core.memory.writer import Writer, describe_status
+
+
+class Saved(NamedTuple):
+    memory: Memory
+    repeated: bool
+    inherited: list[str]
 
 
 def save_all(writer: Writer, drafts: Sequence[Draft]) -> list[tuple[Memory, bool]]:
@@ -25,7 +31,9 @@ def save_all(writer: Writer, drafts: Sequence[Draft]) -> list[tuple[Memory, bool
         latest[fingerprint] = memory
         outcomes.append((memory, known is not None))
     writer.add([memory for fingerprint, memory in latest.items() if fingerprint not in stored])
-    writer.revise_all([(memory, latest[fingerprint]) for fingerprint, memory in stored.items()])
+    # Two drafts repeat the same memory if one of them spells out what that memory inherited.
+    mentions = {memory.key: (memory, latest[each]) for each, memory in stored.items()}
+    writer.revise_all(list(mentions.values()))
     return outcomes
 
 
@@ -54,23 +62,74 @@ def _join_projects(
     return joined, stored
 
 
-def save(writer: Writer, draft: Draft, supersedes: Sequence[str]) -> tuple[Memory, bool]:
-    [(memory, repeated)] = save_all(writer, [draft])
-    if memory.id in supersedes and not repeated:
-        raise InvalidInput(f"No memory has id={memory.id}. Search to find the right id.")
-    for old_id in supersedes:
-        writer.supersede(old_id, memory)
-    return memory, repeated
+def save(writer: Writer, draft: Draft, heir: Draft, predecessors: Sequence[Memory]) -> Saved | None:
+    """Save `heir`, which is `draft` with what it inherits, and retire the predecessors.
 
-
-def supersede(writer: Writer, old_id: str, new_id: str) -> Memory:
-    memory = writer.catalogue.get(new_id)
-    if memory.status != "live":
-        raise InvalidInput(
-            f"Memory {memory.id} is {describe_status(memory)}, so it replaces nothing."
+    Returns None if another write has changed one of them since it was read.
+    """
+    if not _unchanged(writer, predecessors):
+        return None
+    earlier = _saved_before_inheriting(writer, draft, heir) if heir.inherited else None
+    if earlier:
+        names = [name for name in heir.inherited if name not in earlier.inherited]
+        taken = {name: getattr(heir, name) for name in names}
+        memory = writer.revise(
+            earlier,
+            **taken,
+            suggested=(heir if "categories" in names else earlier).suggested,
+            inherited=heir.inherited | earlier.inherited,
+            mentioned_at=writer.now,
         )
-    writer.supersede(old_id, memory)
-    return memory
+        saved = Saved(memory, True, [*names])
+    else:
+        [(memory, repeated)] = save_all(writer, [heir])
+        saved = Saved(memory, repeated, [] if repeated else [*heir.inherited])
+    for old in predecessors:
+        writer.supersede(old.id, memory)
+    return saved
+
+
+def _saved_before_inheriting(writer: Writer, draft: Draft, heir: Draft) -> Memory | None:
+    """The memory that the same save made earlier, when it named nothing to supersede."""
+    (draft, heir), stored = _join_projects(writer, [draft, heir])
+    earlier = stored.get(draft.fingerprint())
+    if earlier is None or heir.fingerprint() in stored:
+        return None
+    # The same words may replace one memory in each of two projects.
+    same_project = labels.key(earlier.project or "") == labels.key(heir.project or "")
+    return earlier if same_project or not earlier.project else None
+
+
+def _unchanged(writer: Writer, seen: Sequence[Memory]) -> bool:
+    return all(writer.catalogue.get(each.id).version == each.version for each in seen)
+
+
+def check_version(memory: Memory, version: int | None) -> None:
+    """Raise `VersionConflict` unless the memory is at this version. None and 0 check nothing."""
+    if version and memory.version != version:
+        raise VersionConflict(memory, version)
+
+
+def check_successor(memory: Memory, predecessors: Sequence[Memory]) -> None:
+    if memory.status == "live":
+        return
+    if memory.replaced_by in [each.id for each in predecessors] and memory.status == "retired":
+        raise InvalidInput(
+            f"Memory {memory.id} is {describe_status(memory)}, so it cannot supersede that one in "
+            "turn. Undo the earlier change, or save the fact anew."
+        )
+    raise InvalidInput(f"Memory {memory.id} is {describe_status(memory)}, so it replaces nothing.")
+
+
+def check_relations(
+    memory: Memory, predecessors: Sequence[Memory], others: Sequence[Memory]
+) -> None:
+    """Refuse an update that relates a memory to itself, or in two opposite ways to another."""
+    for name, named in (("supersedes", predecessors), ("distinct_from", others)):
+        if any(each.key == memory.key for each in named):
+            raise InvalidInput(f"{name}: names memory {memory.id} itself. Give another one's id.")
+    for both in {each.id for each in predecessors} & {each.id for each in others}:
+        raise InvalidInput(f"Memory {both} is in both supersedes and distinct_from. Choose one.")
 
 
 def redraft(memory: Memory, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,24 +145,42 @@ def redraft(memory: Memory, changes: Mapping[str, Any]) -> dict[str, Any]:
     if "categories" in changes or changes.get("content", memory.content) != memory.content:
         own = [name for name in memory.categories if name not in memory.suggested]
         fields |= {"categories": own, "suggested": []}
+    fields["inherited"] = {
+        name: own for name, own in memory.inherited.items() if name not in changes
+    }
     attachments = {**memory.attachments, **changes.get("attachments", {})}
     return {**fields, **changes, "attachments": attachments}
 
 
-def update(writer: Writer, seen: Memory, draft: Draft) -> Memory | None:
-    """Apply the draft, or return None if another write has changed the memory since `seen`."""
+def update(
+    writer: Writer,
+    seen: Memory,
+    draft: Draft,
+    predecessors: Sequence[Memory] = (),
+    others: Sequence[Memory] = (),
+) -> Memory | None:
+    """Apply the draft, retire the predecessors, and record that the others hold beside it.
+
+    Returns None if another write has changed one of these memories since it was read.
+    """
     memory = writer.catalogue.get(seen.id)
-    if memory.version != seen.version:
+    if memory.version != seen.version or not _unchanged(writer, [*predecessors, *others]):
         return None
     if draft.project and labels.key(draft.project) != labels.key(memory.project or ""):
         name = labels.project_name(writer.sql, draft.project)
         draft = draft.replace(project=name or draft.project)
     restated = {"mentioned_at": writer.now} if draft.content != memory.content else {}
-    return writer.revise(memory, **vars(draft), **restated)
+    apart = [*memory.distinct_from, *(e.id for e in others if not memory.is_distinct_from(e))]
+    fields = {name: getattr(draft, name) for name in Draft.model_fields}
+    memory = writer.revise(memory, **fields, **restated, distinct_from=apart)
+    for old in predecessors:
+        writer.supersede(old.id, memory)
+    return memory
 
 
-def delete(writer: Writer, memory_id: str) -> Memory:
+def delete(writer: Writer, memory_id: str, version: int | None = None) -> Memory:
     memory = writer.catalogue.get(memory_id)
+    check_version(memory, version)
     if memory.status == "merged":
         raise InvalidInput(
             f"Memory {memory.id} is {describe_status(memory)}. Delete that one instead."

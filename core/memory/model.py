@@ -25,6 +25,7 @@ from hipocampo.core.memory.fields import (
 )
 
 Status = Literal["live", "retired", "merged", "deleted"]
+Heritable = Literal["pinned", "project", "memory_type", "categories"]
 Model = TypeVar("Model", bound=BaseModel)
 
 HISTORY_FORMAT = 1
@@ -90,6 +91,8 @@ class Draft(BaseModel, extra="forbid", frozen=True, defer_build=True):
     """The ids of the memories that it was made from."""
     suggested: Labels = []
     """The categories that enrichers added to the caller's own."""
+    inherited: dict[Heritable, bool | str | list[str] | None] = {}
+    """For each field that it took from a memory that it superseded, the value it had before."""
 
     @property
     def texts(self) -> dict[str, str]:
@@ -105,6 +108,11 @@ class Draft(BaseModel, extra="forbid", frozen=True, defer_build=True):
         said = self.model_dump(mode="json", include=set(_FINGERPRINTED))
         said["categories"] = sorted(set(self.categories) - set(self.suggested))
         return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).digest()
+
+    def own_fingerprint(self) -> bytes | None:
+        """The fingerprint that it had before it inherited, or None if it inherited nothing."""
+        own = {str(name): value for name, value in self.inherited.items()}
+        return self.replace(**own).fingerprint() if own else None
 
 
 class Memory(Draft, frozen=True):
@@ -123,11 +131,22 @@ class Memory(Draft, frozen=True):
     """The id of the memory that retired it, or that it was merged into."""
     merged: list[str] = []
     """The ids of the duplicates that were merged into it."""
+    distinct_from: list[str] = []
+    """The ids of memories that hold beside it. A pair is marked on only one of its two sides."""
+    ended_at: datetime | None = None
+    """When it stopped holding. This is only set once the memory that superseded it is erased."""
 
     @property
     def time(self) -> datetime:
         """The time that age, checkpoints and date filters use."""
         return self.happened_at or self.saved_at
+
+    def is_distinct_from(self, other: Memory) -> bool:
+        """Whether somebody has said that both hold."""
+        return not (
+            {other.id, *other.merged}.isdisjoint(self.distinct_from)
+            and {self.id, *self.merged}.isdisjoint(other.distinct_from)
+        )
 
     def identity(self) -> bytes:
         """A hash that names this memory in any backup or export, and reveals none of its text."""
@@ -190,3 +209,5 @@ class Receipt:
     """The operation to pass to `undo`, or None if nothing had to change."""
     repeated: bool = False
     notices: list[str] = field(default_factory=list)
+    inherited: list[str] = field(default_factory=list)
+    """The fields that this change took from the memories that it superseded."""

@@ -24,7 +24,9 @@ _REMEMBERED = 100
 def describe_status(memory: Memory) -> str:
     """A memory's status in words, such as "merged into memory 7"."""
     relation = {"merged": "merged into", "retired": "superseded by"}.get(memory.status)
-    return f"{relation} memory {memory.replaced_by}" if relation else memory.status
+    if relation and memory.replaced_by:
+        return f"{relation} memory {memory.replaced_by}"
+    return memory.status
 
 
 class Writer:
@@ -55,12 +57,19 @@ class Writer:
         return range(self._first_passage, self.counters.last_passage + 1)
 
     def repeats(self, drafts: Iterable[Draft]) -> dict[bytes, Memory]:
-        """The live memories that these drafts repeat in every argument, by fingerprint."""
+        """The live memories that these drafts repeat in every argument, by fingerprint.
+
+        A memory that inherited fields is also repeated by the draft that it was made from.
+        """
+        prints = {draft.fingerprint() for draft in drafts}
         found = self.catalogue.where(
-            "fingerprint = ANY(%(prints)s) AND status = 'live' ORDER BY key DESC",
-            prints=[draft.fingerprint() for draft in drafts],
+            """(fingerprint = ANY(%(prints)s) OR own_fingerprint = ANY(%(prints)s))
+               AND status = 'live' ORDER BY key DESC""",
+            prints=list(prints),
         )
-        return {memory.fingerprint(): memory for memory in found}
+        known = {own: each for each in found if (own := each.own_fingerprint())}
+        known |= {each.fingerprint(): each for each in found}
+        return {fingerprint: known[fingerprint] for fingerprint in known.keys() & prints}
 
     def new(self, draft: Draft, memory_id: str | None = None, **stamps: Any) -> Memory:
         """Give a draft its key and id, ready for `add`. An importer may set a free id and times."""
@@ -107,9 +116,7 @@ class Writer:
 
         The id of a merged duplicate stands for the memory that it was merged into.
         """
-        old = self.catalogue.get(old_id)
-        if old.status == "merged" and old.replaced_by:
-            old = self.catalogue.get(old.replaced_by)
+        [old] = self.catalogue.get_all([old_id], survivors=True)
         if old.key == successor.key:
             self.notices.append(f"Memory {old_id} says the same, so it stays current.")
         elif old.status == "live":
@@ -118,15 +125,24 @@ class Writer:
         elif old.replaced_by != successor.id:
             self.notices.append(f"Memory {old.id} was already {describe_status(old)}.")
 
+    def keep_apart(self, memory: Memory, others: Iterable[Memory]) -> Memory:
+        """Record that a memory and each of the others both hold, unless that is known."""
+        ids = [each.id for each in others if not memory.is_distinct_from(each)]
+        return self.revise(memory, distinct_from=[*memory.distinct_from, *ids]) if ids else memory
+
     def redact(self, memory: Memory, edit: Callable[[Memory], Memory]) -> Memory:
-        """Rewrite every version of a memory in place. No undo restores what `edit` removes."""
+        """Remove text from every version of a memory. No undo restores what `edit` removes."""
         self.open_operation()
         self.registry.hook.hipocampo_redact(writer=self, memory=memory)
         Tombstones(self.sql, Tombstones.REDACTED).add([memory.identity()])
-        *earlier, redacted = map(edit, self.catalogue.versions(memory))
+        return self.amend(memory, edit)
+
+    def amend(self, memory: Memory, edit: Callable[[Memory], Memory]) -> Memory:
+        """Rewrite every version of a memory in place, with no new version and no journal entry."""
+        *earlier, amended = map(edit, self.catalogue.versions(memory))
         self.catalogue.store_history(earlier)
-        self._store([(memory, redacted)])
-        return redacted
+        self._store([(memory, amended)])
+        return amended
 
     def merge(self, survivor: Memory, duplicates: Sequence[Memory]) -> Memory:
         """Merge duplicates into `survivor`. Any filter that matched one of them now matches it."""
@@ -139,8 +155,15 @@ class Writer:
             ]
         )
         everyone = [survivor, *duplicates]
+        naming = self.sql.column(
+            """SELECT id FROM hipocampo.memories WHERE namespace = %(namespace)s
+               AND distinct_from <> '{}' AND distinct_from && %(ids)s::text[] ORDER BY key""",
+            ids=ids,
+        )
+        apart = dict.fromkeys([*(id for each in everyone for id in each.distinct_from), *naming])
         return self.revise(
             survivor,
+            distinct_from=[id for id in apart if id not in (survivor.id, *ids)],
             merged=[*survivor.merged, *(each.id for each in folded)],
             pinned=any(each.pinned for each in everyone),
             mentioned_at=max(each.mentioned_at for each in everyone),

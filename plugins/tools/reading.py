@@ -29,7 +29,7 @@ _MOST_RELATED = 4
 
 def memory_data(memory: Memory) -> dict[str, Any]:
     """A memory as JSON replies show it."""
-    hidden = {"key", "target", "attachments", "suggested"}
+    hidden = {"key", "target", "attachments", "suggested", "inherited", "ended_at"}
     return {
         **memory.attachments,
         **memory.model_dump(exclude=hidden),
@@ -39,6 +39,8 @@ def memory_data(memory: Memory) -> dict[str, Any]:
         "happened_at": memory.time,
         "replaced_by": memory.replaced_by and public_id(memory.replaced_by),
         "merged": [public_id(each) for each in memory.merged],
+        "derived_from": [public_id(each) for each in memory.derived_from],
+        "distinct_from": [public_id(each) for each in memory.distinct_from],
     }
 
 
@@ -56,6 +58,8 @@ def _facts(memory: Memory, zone: tzinfo) -> dict[str, str]:
         "categories": ", ".join(memory.categories),
         "pinned": "yes" if memory.pinned else "",
         "merged": ", ".join(memory.merged),
+        "derived from": ", ".join(memory.derived_from),
+        "distinct from": ", ".join(memory.distinct_from),
     }
 
 

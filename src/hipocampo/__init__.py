@@ -19,6 +19,7 @@ from hipocampo.core.errors import (
     NotFound,
     TextRejected,
     Unavailable,
+    VersionConflict,
     suggest,
 )
 from hipocampo.core.files import replacing
@@ -27,10 +28,14 @@ from hipocampo.core.kernel import Kernel
 from hipocampo.core.memory import fields, labels, times
 from hipocampo.core.memory.arguments import (
     MEMORY_TYPES,
+    DerivedFrom,
     HappenedAt,
     MemoryType,
+    Pinned,
     Supersedes,
+    Version,
     check_draft,
+    without_defaults,
 )
 from hipocampo.core.memory.catalogue import Catalogue
 from hipocampo.core.memory.erasing import apply_tombstones
@@ -103,6 +108,7 @@ __all__ = [
     "Database",
     "DatabaseError",
     "DatabaseServer",
+    "DerivedFrom",
     "Document",
     "Draft",
     "Embedder",
@@ -132,6 +138,7 @@ __all__ = [
     "Operation",
     "Options",
     "Phase",
+    "Pinned",
     "Progress",
     "Purpose",
     "Receipt",
@@ -156,6 +163,8 @@ __all__ = [
     "Transport",
     "Unavailable",
     "Verbatim",
+    "Version",
+    "VersionConflict",
     "Writer",
     "applied_migrations",
     "apply_tombstones",
@@ -181,4 +190,5 @@ __all__ = [
     "suggest",
     "times",
     "tool",
+    "without_defaults",
 ]

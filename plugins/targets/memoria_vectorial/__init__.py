@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hipocampo import (
+    DerivedFrom,
     Draft,
     HappenedAt,
     Memories,
@@ -15,6 +16,7 @@ from hipocampo import (
     MemoryType,
     Migrations,
     Offer,
+    Pinned,
     Reply,
     Sql,
     Supersedes,
@@ -24,6 +26,7 @@ from hipocampo import (
     fields,
     hookimpl,
     tool,
+    without_defaults,
 )
 
 NAME = "memoria_vectorial"
@@ -78,11 +81,16 @@ def _metadatos(memory: Memory) -> dict[str, Any]:
     }
 
 
-@tool(command="save", idempotent=True, unlisted=("nivel", "critico"))
+@tool(
+    command="save",
+    idempotent=True,
+    unlisted=("nivel", "critico"),
+    from_agent=without_defaults("event"),
+)
 def save_hipocampo(
     memories: Memories,
     content: Annotated[fields.FilledText, Field(description="One fact that stands alone")],
-    memory_type: MemoryType = "event",
+    memory_type: Annotated[MemoryType | None, Field(json_schema_extra={"default": "event"})] = None,
     code: Annotated[fields.Label, Field(description="A short label such as bugfix")] = "",
     categories: fields.Labels | None = None,
     session_id: fields.Label = "",
@@ -90,18 +98,21 @@ def save_hipocampo(
     happened_at: HappenedAt = None,
     code_snippet: fields.Text = "",
     supersedes: Supersedes = None,
-    pinned: Annotated[bool, Field(description="A standing rule, always preloaded")] = False,
+    pinned: Pinned = None,
     nivel: fields.Label = "",
     critico: bool = False,
+    derived_from: DerivedFrom = None,
 ) -> Reply:
     """Save a fix, decision or event from your work, with its cause and its outcome.
 
     For facts about the user, use profile_hipocampo.
     """
+    if critico or nivel.lower() in ("automatica", "automática"):
+        pinned = True
     receipt = memories.save(
         NAME,
         content,
-        memory_type=memory_type,
+        memory_type=memory_type or "",
         code=code,
         categories=categories or [],
         session_id=session_id,
@@ -109,7 +120,8 @@ def save_hipocampo(
         happened_at=happened_at,
         attachments={"code_snippet": code_snippet},
         supersedes=supersedes or [],
-        pinned=pinned or critico or nivel.lower() in ("automatica", "automática"),
+        derived_from=derived_from or [],
+        **({} if pinned is None else {"pinned": pinned}),
     )
     return Reply.of_write(receipt, "saved")
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hipocampo import (
+    DerivedFrom,
     Draft,
     Enricher,
     HappenedAt,
@@ -18,6 +19,7 @@ from hipocampo import (
     MemoryType,
     Migrations,
     Offer,
+    Pinned,
     Reply,
     Sql,
     Supersedes,
@@ -28,6 +30,7 @@ from hipocampo import (
     fields,
     hookimpl,
     tool,
+    without_defaults,
 )
 from hipocampo.plugins.targets.memory_items.rows import Tables
 from hipocampo.services.rows import ROW_STORE, Category, Resource
@@ -139,7 +142,7 @@ class FamilyRule:
         return draft.replace(memory_type="profile", categories=categories)
 
 
-@tool(command="profile", idempotent=True)
+@tool(command="profile", idempotent=True, from_agent=without_defaults("profile"))
 def profile_hipocampo(
     memories: Memories,
     summary: Annotated[fields.FilledText, Field(description="One fact that stands alone")],
@@ -148,9 +151,13 @@ def profile_hipocampo(
         fields.Labels | None,
         Field(description=f"Chosen for you if left out: {', '.join(CATEGORIES)}"),
     ] = None,
-    memory_type: MemoryType = "profile",
+    memory_type: Annotated[
+        MemoryType | None, Field(json_schema_extra={"default": "profile"})
+    ] = None,
     happened_at: HappenedAt = None,
     supersedes: Supersedes = None,
+    pinned: Pinned = None,
+    derived_from: DerivedFrom = None,
 ) -> Reply:
     """Save a lasting fact about the user: family, tastes, habits, goals, work."""
     receipt = memories.save(
@@ -158,9 +165,11 @@ def profile_hipocampo(
         summary,
         attachments={"extra": extra},
         categories=categories or [],
-        memory_type=memory_type,
+        memory_type=memory_type or "",
         happened_at=happened_at,
         supersedes=supersedes or [],
+        derived_from=derived_from or [],
+        **({} if pinned is None else {"pinned": pinned}),
     )
     filed = ", ".join(receipt.memory.categories)[:200]
     return Reply.of_write(receipt, f"saved to the profile{f' under {filed}' if filed else ''}")

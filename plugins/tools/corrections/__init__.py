@@ -9,23 +9,30 @@ from typing import Annotated
 import click
 from pydantic import BeforeValidator, Field
 
-from hipocampo import Memories, Offer, Reply, Tool, fields, hookimpl, times, tool
+from hipocampo import Memories, Offer, Reply, Tool, Version, fields, hookimpl, times, tool
 from hipocampo.plugins.text.shortening import counted
 from hipocampo.plugins.tools.corrections import erasing
 from hipocampo.plugins.tools.corrections.updating import update_hipocampo
 
 
-@tool(command="delete", destructive=True, idempotent=True)
-def delete_hipocampo(memories: Memories, id: fields.MemoryId) -> Reply:
+@tool(command="delete", destructive=True, idempotent=True, unlisted=("version",))
+def delete_hipocampo(memories: Memories, id: fields.MemoryId, version: Version = 0) -> Reply:
     """Take a memory of either kind out of search. It can be undone."""
-    receipt = memories.delete(id)
+    receipt = memories.delete(id, version=version)
     return Reply.of_write(receipt, "deleted" if receipt.operation else "was already deleted")
 
 
 @tool(command="supersede", for_agents=False, destructive=True, idempotent=True)
-def supersede_memory(memories: Memories, id: fields.MemoryId, by: fields.MemoryId) -> Reply:
+def supersede_memory(
+    memories: Memories,
+    id: fields.MemoryId,
+    by: fields.MemoryId,
+    version: Version = 0,
+    by_version: Annotated[Version, Field(description="The same check for BY")] = 0,
+) -> Reply:
     """Retire the memory ID in favour of the stored memory BY."""
-    return Reply.of_write(memories.supersede(id, by), "is current")
+    receipt = memories.supersede(id, by, version=version, by_version=by_version)
+    return Reply.of_write(receipt, "is current")
 
 
 def _operation_number(value: object) -> object:

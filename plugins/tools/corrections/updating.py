@@ -6,7 +6,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
-from hipocampo import InvalidInput, Memories, Memory, Reply, fields, parse, tool
+from hipocampo import (
+    InvalidInput,
+    Memories,
+    Memory,
+    Reply,
+    Supersedes,
+    Version,
+    fields,
+    parse,
+    tool,
+)
 
 _EMPTY: dict[str, Any] = {
     "memory_type": "",
@@ -45,7 +55,9 @@ class _Pinning(BaseModel, defer_build=True):
 def _keep_pin(memories: Memories, given: dict[str, Any], notices: list[str]) -> dict[str, Any]:
     """Ignore pinned=false beside other changes, since some models fill in every argument."""
     pinning = parse(_Pinning, given)
-    other_changes = given.keys() & {*_FIELDS, "summary", "clear"} - {"pinned"}
+    other_changes = given.keys() & {*_FIELDS, "summary", "clear", "supersedes", "distinct_from"} - {
+        "pinned"
+    }
     if pinning.pinned is not False or not other_changes:
         return given
     if "pinned" not in pinning.clear and memories.get(pinning.id).pinned:
@@ -76,6 +88,11 @@ def update_hipocampo(
     summary: fields.FilledText | None = None,
     clear: Annotated[Clearable | None, Field(description="Fields to empty")] = None,
     format: Literal["text", "json"] = "text",
+    supersedes: Supersedes = None,
+    distinct_from: Annotated[
+        fields.MemoryIds | None, Field(description="Ids of look-alikes that are true as well")
+    ] = None,
+    version: Version = 0,
 ) -> Reply:
     """Correct a memory of either kind. Only the fields given change; earlier versions are kept."""
     if content and summary and content != summary:
@@ -97,22 +114,31 @@ def update_hipocampo(
         if changes.get(name):
             raise InvalidInput(f"{name} is given a value and is also in clear. Choose one.")
         changes[name] = _EMPTY[name]
-    if not changes:
+    if not (changes or supersedes or distinct_from or version):
         raise InvalidInput(
             "Give at least one field to change, such as content. To empty one, list it in clear."
         )
     if attachments := {name: changes.pop(name) for name in _ATTACHMENTS if name in changes}:
         changes["attachments"] = attachments
     before = memories.get(id)
-    receipt = memories.update(id, **changes)
+    receipt = memories.update(
+        id,
+        supersedes=supersedes or [],
+        distinct_from=distinct_from or [],
+        version=version,
+        **changes,
+    )
     after = receipt.memory
-    if not receipt.operation:
+    if not receipt.operation or before.version == after.version:
         before = after
     elif before.version != after.version - 1:  # Another edit got in first.
         before = next(each for each in memories.history(id) if each.version == after.version - 1)
     reply = Reply.of_write(receipt, "updated" if receipt.operation else "is already like that")
     changed = [name for name in _FIELDS if _value(before, name) != _value(after, name)]
-    reply.data["changed"] = changed
+    changed = [name for name in changed if name not in receipt.inherited]
+    reply.data |= {"changed": changed, "version": after.version}
+    if apart := [id for id in after.distinct_from if id not in before.distinct_from]:
+        reply.notices.append(f"It holds beside memory {', '.join(apart)}.")
     if changed:
         named = (name if _value(after, name) else f"{name} (cleared)" for name in changed)
         reply.notices.insert(0, f"Changed: {', '.join(named)}.")

@@ -16,7 +16,7 @@ VERSION = 1
 HEADER = {"record": "header", "format": FORMAT, "version": VERSION}
 END = {"record": "end"}
 # These are written only when set. Imports keep a hash of each record, which must not change.
-_OPTIONAL = ("source", "derived_from")
+_OPTIONAL = ("source", "derived_from", "distinct_from", "inherited", "ended_at")
 
 
 class _Version(Memory, frozen=True):
@@ -25,6 +25,8 @@ class _Version(Memory, frozen=True):
     id: fields.MemoryId
     replaced_by: fields.MemoryId | None = None
     merged: list[fields.MemoryId] = Field(default_factory=list)
+    distinct_from: list[fields.MemoryId] = Field(default_factory=list)
+    ended_at: fields.Moment = None
 
 
 def line(record: Mapping[str, Any]) -> str:
@@ -59,7 +61,12 @@ def read_versions(record: Mapping[str, Any]) -> list[Memory]:
 
 def references(versions: Iterable[Memory]) -> set[str]:
     """The ids of the other memories that these versions name."""
-    return {id for v in versions for id in (v.replaced_by, *v.merged, *v.derived_from) if id}
+    return {
+        id
+        for v in versions
+        for id in (v.replaced_by, *v.merged, *v.derived_from, *v.distinct_from)
+        if id
+    }
 
 
 def renumbered(memory: Memory, ids: Mapping[str, str | None]) -> Memory:
@@ -68,6 +75,7 @@ def renumbered(memory: Memory, ids: Mapping[str, str | None]) -> Memory:
         replaced_by=memory.replaced_by and ids.get(memory.replaced_by, memory.replaced_by),
         merged=[new for id in memory.merged if (new := ids.get(id, id))],
         derived_from=[new for id in memory.derived_from if (new := ids.get(id, id))],
+        distinct_from=[new for id in memory.distinct_from if (new := ids.get(id, id))],
     )
 
 
@@ -76,6 +84,7 @@ def _state(memory: Memory) -> dict[str, Any]:
         "replaced_by": memory.replaced_by and public_id(memory.replaced_by),
         "merged": [public_id(each) for each in memory.merged],
         "derived_from": [public_id(each) for each in memory.derived_from],
+        "distinct_from": [public_id(each) for each in memory.distinct_from],
     }
     return {name: value for name, value in state.items() if value or name not in _OPTIONAL}
 
