@@ -17,8 +17,9 @@ PIPELINES = {"words": ["keyword"], "meaning": ["vector"]}
 def versions(memories):
     """Every version of every memory, by id."""
     stored = memories.catalogue.where("true ORDER BY key")
+    apart = {"distinct_from"}  # The release kept dismissals outside the memories.
     return {
-        each.id: [version.model_dump(mode="json") for version in memories.history(each.id)]
+        each.id: [v.model_dump(mode="json", exclude=apart) for v in memories.history(each.id)]
         for each in stored
     }
 

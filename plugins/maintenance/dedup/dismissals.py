@@ -3,35 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations
+from functools import partial
 from typing import Any
 
-from hipocampo import InvalidInput, Memories, Operation, Reply, Sql, Writer, public_id
+from hipocampo import InvalidInput, Memories, Memory, Operation, Reply, Sql, Writer, public_id
+from hipocampo.plugins.maintenance.dedup.sameness import DISMISSED
 
 OWNER = "dedup"
 MOST_IDS = 20
 
-_DISMISS = """
-    INSERT INTO hipocampo.dedup_dismissals
-    SELECT a.namespace, a.key, b.key FROM hipocampo.memories a
-    JOIN hipocampo.memories b USING (namespace)
-    WHERE a.namespace = %(namespace)s AND a.key = %(older)s AND b.key = %(newer)s
-    ON CONFLICT DO NOTHING
-"""
-_RESTORE = """
-    DELETE FROM hipocampo.dedup_dismissals
-    WHERE namespace = %(namespace)s AND older = %(older)s AND newer = %(newer)s
-"""
-
 
 def dismiss(memories: Memories, ids: Sequence[str]) -> Reply:
+    ids = [each.id for each in memories.catalogue.get_all(ids)]
     if not 2 <= len(ids) <= MOST_IDS:
         raise InvalidInput(f"ids: give from 2 to {MOST_IDS} different memories.")
 
     def work(writer: Writer) -> None:
-        keys = sorted(writer.catalogue.get(id).key for id in ids)
-        if pairs := _set(writer.sql, list(combinations(keys, 2)), dismissed=True):
-            writer.record(OWNER, {"dismissed": True, "pairs": pairs})
+        named = sorted(writer.catalogue.get_all(ids, survivors=True), key=lambda each: each.key)
+        for position, memory in enumerate(named):
+            writer.keep_apart(memory, named[:position])
 
     operation = Operation("dismiss", " ".join(f"id={id}" for id in ids))
     memories.write(work, operation)
@@ -42,23 +32,23 @@ def dismiss(memories: Memories, ids: Sequence[str]) -> Reply:
     )
 
 
+def dismissed_wordings(sql: Sql) -> set[frozenset[int]]:
+    """The dismissed pairs as hashes of their texts, so that a new copy is not listed either."""
+    return {frozenset((row.one_wording, row.other_wording)) for row in sql.all(DISMISSED)}
+
+
 def revert(writer: Writer, change: Any) -> None:
+    """Reverse a dismissal that format version 1 journalled, as pairs of keys.
+
+    Its migration marked every version of the newer memory, so this changes every version too.
+    """
     dismissed = not change["dismissed"]
-    pairs = _set(writer.sql, change["pairs"], dismissed)
-    writer.record(OWNER, {"dismissed": dismissed, "pairs": pairs})
+    for older, newer in change["pairs"]:
+        if len(pair := writer.catalogue.by_keys([older, newer])) == 2:
+            writer.amend(pair[newer], partial(_marked, pair[older].id, dismissed))
+    writer.record(OWNER, {"dismissed": dismissed, "pairs": change["pairs"]})
 
 
-def dismissed_pairs(sql: Sql, newer: Sequence[int]) -> set[tuple[int, int]]:
-    """The keys, older first, of each dismissed pair whose newer memory is one of these."""
-    rows = sql.all(
-        "SELECT older, newer FROM hipocampo.dedup_dismissals "
-        "WHERE namespace = %(namespace)s AND newer = ANY(%(keys)s)",
-        keys=list(newer),
-    )
-    return {(row.older, row.newer) for row in rows}
-
-
-def _set(sql: Sql, pairs: Sequence[Sequence[int]], dismissed: bool) -> list[Sequence[int]]:
-    """Dismiss or restore the pairs, and return those that changed."""
-    statement = _DISMISS if dismissed else _RESTORE
-    return [pair for pair in pairs if sql.run(statement, older=pair[0], newer=pair[1])]
+def _marked(older_id: str, dismissed: bool, version: Memory) -> Memory:
+    others = [id for id in version.distinct_from if id != older_id]
+    return version.replace(distinct_from=[*others, older_id] if dismissed else others)

@@ -21,12 +21,18 @@ _CLOSING_STOP = re.compile(r"(?<=[\w)\]\"'`»”’%])[.。]\Z")
 _OPENING_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*(?=[,:]?\s(?!\s*[=:])|\Z)")
 _ONE_LETTER_WORD = re.compile(r"[aAiI] (?!is\b)[^\W\d_]{2}")
 
-POOL = """
+DISMISSED = """
+    SELECT a.key AS one, b.key AS other, a.wording AS one_wording, b.wording AS other_wording
+    FROM hipocampo.memories m CROSS JOIN unnest(m.distinct_from) AS given (id)
+    JOIN hipocampo.memories named ON named.namespace = m.namespace AND named.id = given.id
+    JOIN hipocampo.dedup_texts a ON a.namespace = m.namespace AND a.key = m.key
+    JOIN hipocampo.dedup_texts b ON b.namespace = m.namespace AND b.key = named.key
+    WHERE m.namespace = %(namespace)s AND m.distinct_from <> '{}'
+"""
+"""SQL for the pairs of live memories that were marked as both true."""
+POOL = f"""
     FROM hipocampo.dedup_texts t WHERE t.namespace = %(namespace)s AND t.key NOT IN (
-        SELECT unnest(ARRAY[d.older, d.newer]) FROM hipocampo.dedup_dismissals d
-        JOIN hipocampo.dedup_texts a ON a.namespace = d.namespace AND a.key = d.older
-        JOIN hipocampo.dedup_texts b ON b.namespace = d.namespace AND b.key = d.newer
-        WHERE d.namespace = %(namespace)s AND a.wording = b.wording)
+        SELECT unnest(ARRAY[one, other]) FROM ({DISMISSED}) d WHERE one_wording = other_wording)
 """
 """SQL for the indexed memories, except those dismissed from a memory with the same text."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hipocampo import Memories, Unavailable
-from hipocampo.plugins.maintenance.dedup.dismissals import dismissed_pairs
+from hipocampo.plugins.maintenance.dedup.dismissals import dismissed_wordings
 from hipocampo.services.vectors import stored_vectors
 
 PROBES = 500
@@ -59,7 +59,6 @@ def scan(memories: Memories, threshold: float | None, before: int | None) -> Sca
             if each.key < key and each.cosine >= 2 * threshold - 1
         }
         memories.progress("Comparing", done, len(probes))
-    near -= dismissed_pairs(sql, list(probes))
     others = list({older for older, _ in near} - probes.keys())
     means = probes | vectors.of_memories(others)
     facts = {
@@ -81,7 +80,7 @@ def scan(memories: Memories, threshold: float | None, before: int | None) -> Sca
         and facts[older].wording != facts[newer].wording
     ]
     # Exact copies are listed on their own, so only one of them is listed here.
-    listed, wordings = set(), set()
+    listed, wordings = set(), dismissed_wordings(sql)
     for pair in sorted(pairs, reverse=True):
         texts = frozenset((facts[pair.newer].wording, facts[pair.older].wording))
         if pair.cosine >= threshold and pair.newer not in listed and texts not in wordings:

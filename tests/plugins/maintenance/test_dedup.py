@@ -206,7 +206,7 @@ def test_a_dismissed_pair_is_neither_listed_nor_merged_until_that_is_undone(memo
     assert dedup(memories, merge=True).data["merged"] == 2
     memories.erase(pair[0])
     memories.undo(undo.id)
-    assert tables(memories)["dedup_dismissals"] == []
+    assert "No duplicates found" in dedup(memories).text
 
 
 def test_maintenance_does_not_repeat_a_merge_that_was_undone(wordy):
