@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hipocampo.plugins.text.salience import Salience
 from hipocampo.plugins.text.shortening import shorten
 
 Matrix = NDArray[np.float32]
@@ -25,15 +26,23 @@ _SHORTEST_CUT = 90
 _FINALISTS = 12
 _ENOUGH_STEMS = 6
 _OWN_VOTE = 0.3  # This is small, so that a memory which resembles no other ranks last.
-# Weights for a decision, a quotation of whole sentences, and one that is cut in mid-sentence.
-_DECISION, _PARTIAL, _CUT = 1.2, 0.9, 0.75
+_HALF_VOTES = 2  # Votes level off, or a hundred alike chores would outweigh any decision.
+_WORTH = {
+    Salience.DECISION: 8,
+    Salience.CONVENTION: 6,
+    Salience.FIX: 2.5,
+    Salience.PLAIN: 1,
+    Salience.ROUTINE: 0.05,
+}
+# Weights for a quotation of whole sentences, and for one that is cut in mid-sentence.
+_PARTIAL, _CUT = 0.9, 0.75
 
 
 class Source(NamedTuple):
     passage: int
     text: str
     """The opening of a memory, on one line."""
-    decision: bool
+    salience: Salience
 
 
 class Highlight(NamedTuple):
@@ -51,6 +60,7 @@ def choose(
 ) -> list[Highlight]:
     """Greedy facility location: each pick is the source most like those not yet covered.
 
+    Decisions and fixes weigh more, and routine work much less.
     `vectors` has one row for each source, or is empty.
     """
     stems = [_stems(source.text) for source in sources]
@@ -64,7 +74,7 @@ def choose(
     # Short remarks such as "Done, thanks" resemble everything, so they are weighted down.
     worth = np.array(
         [
-            min(1, (len(each) + 1) / _ENOUGH_STEMS) * (_DECISION if source.decision else 1)
+            min(1, (len(each) + 1) / _ENOUGH_STEMS) * _WORTH[source.salience]
             for source, each in zip(sources, stems, strict=True)
         ]
     )
@@ -73,7 +83,8 @@ def choose(
     left = characters
     while len(chosen) < items:
         room = min(left, max(characters // items, _LONGEST_QUOTE))
-        votes = _OWN_VOTE + np.maximum(likeness - covered, 0).sum(axis=1)
+        votes = np.maximum(likeness - covered, 0).sum(axis=1)
+        votes = _OWN_VOTE + votes / (votes + _HALF_VOTES)
         gains = (votes * (1 - covered) * worth).round(4)
         best = None
         for index in np.argsort(-gains, kind="stable")[:_FINALISTS]:

@@ -12,11 +12,14 @@ from hipocampo.plugins.checkpoint import store
 from hipocampo.plugins.checkpoint.groups import Group, plan, project_hash, within
 from hipocampo.plugins.checkpoint.highlights import SEPARATOR, Source, choose, quote
 from hipocampo.plugins.checkpoint.policies import Policy
+from hipocampo.plugins.text.salience import salience
 from hipocampo.plugins.text.shortening import counted, one_line, shorten
 from hipocampo.services.summaries import PastPeriod
 from hipocampo.services.vectors import stored_vectors
 
-SAMPLE = 256  # A larger group is sampled, which bounds the time and memory that it takes.
+# These bound the time and memory that a large group takes.
+SKIMMED = 1024  # memories whose wording is rated, decisions first
+SAMPLE = 256  # of those, the most salient, which are compared with each other
 _BY_WORDS = ""  # The model name of a summary that was chosen without vectors.
 
 
@@ -88,20 +91,24 @@ class Summaries:
         """Choose the highlights. Vectors are used only if every candidate has one."""
         # `+ 0` keeps the planner from walking all passages in the order of their ids.
         rows = self._sql.all(
-            f"""SELECT s.key, s.memory_type = 'decision' AS decision, p.id, p.text
+            f"""SELECT s.key, s.memory_type, p.id, p.text
                 FROM (SELECT key, memory_type, time FROM hipocampo.memories
                       WHERE namespace = %(namespace)s AND {within(group.project)}
-                      ORDER BY hashint8extended(key, 0) LIMIT {SAMPLE}) s,
+                      ORDER BY memory_type = 'decision' DESC, hashint8extended(key, 0)
+                      LIMIT {SKIMMED}) s,
                      LATERAL (SELECT id, text FROM hipocampo.passages
                               WHERE namespace = %(namespace)s AND key = s.key
                               ORDER BY id + 0 LIMIT 1) p
                 ORDER BY s.time DESC, s.key DESC""",
             **group.params,
         )
+        rated = {row.key: salience(row.text, row.memory_type) for row in rows}
+        kept = set(sorted(rated, key=rated.__getitem__, reverse=True)[:SAMPLE])
+        rows = [row for row in rows if row.key in kept]
         known = self._vectors.of_memories([row.key for row in rows]) if self._vectors else {}
         awaits = max((row.key for row in rows if row.key not in known), default=None)
         vectors = [] if awaits else [known[row.key] for row in rows]
-        sources = [Source(row.id, one_line(row.text), row.decision) for row in rows]
+        sources = [Source(row.id, one_line(row.text), rated[row.key]) for row in rows]
         return store.Checkpoint(
             group.checkpoint_id(self._model if vectors else _BY_WORDS),
             project_hash(group.project),

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from hipocampo import Search, labels, times
 from hipocampo.plugins.search.router.periods import TimeAsked, read_time
+from hipocampo.plugins.search.router.resuming import asks_where_work_was_left, list_latest_work
 from hipocampo.plugins.search.router.verbatim import find_verbatim
 from hipocampo.plugins.text.terms import terms
 
@@ -45,6 +46,9 @@ class RouterPhase:
             return
         if len(query) <= _LONGEST:
             now = datetime.now(search.memories.zone)
+            if asks_where_work_was_left(query):
+                list_latest_work(search, now)
+                return
             asked = read_time(query, now)
             if not asked.has_subject and _list(search, asked, now):
                 return

@@ -1,191 +1,127 @@
-"""Chooses what to preload: rules, the profile, the latest memories, then summaries of the past."""
+"""Shares a budget of characters among the sections of a briefing, by worth."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
+import math
 
-from hipocampo import Filters, Memories, Memory, Reply, Scope, labels, public_id, times
-from hipocampo.plugins.text.shortening import counted, one_line, shorten
-from hipocampo.plugins.tools.preload.layout import Layout, Line, Section
-from hipocampo.plugins.tools.preload.projects import by_name, by_path, stored_projects
-from hipocampo.services.summaries import AGING, SUMMARIES, PastPeriod
+from hipocampo import Memories, Reply, public_id
+from hipocampo.plugins.text.shortening import counted, shorten
+from hipocampo.plugins.tools.preload import audience
+from hipocampo.plugins.tools.preload.candidates import Candidates
+from hipocampo.plugins.tools.preload.layout import Layout, Section
+from hipocampo.plugins.tools.preload.successors import Successors
+from hipocampo.plugins.tools.preload.wording import Wording
 
 LARGEST_BUDGET = 100_000
-_RECENT = timedelta(days=7)
-_ALWAYS_LATEST = 3  # These show where work stopped, however long ago that was.
-_CLOCK_SLACK = timedelta(days=1)
-_LINE = 240
-_SHORTEST_TITLE = 40
-_BATCH = 20
+_GUIDE = "Open an id with get_hipocampo; search_hipocampo finds the rest."
+# Rules get this share of the budget before anything else, and the remainder after the essentials.
+_RULES_FIRST = 0.6
+_VITAL_FIRST = 0.25
 
 
 def brief(memories: Memories, path: str, name: str, budget: int) -> Reply:
     budget = min(budget, LARGEST_BUDGET)
-    projects = stored_projects(memories.sql)
-    project = by_name(name, projects) if name else by_path(path, projects)
-    introduction = _introduction(project, path, projects)
-    layout = Layout(budget, introduction if len(introduction) <= budget // 4 else "")
-    candidates = Candidates(memories, project, projects, layout)
+    reader = audience.find(memories, path, name)
+    wording = Wording(memories, budget, with_projects=reader.everything)
+    briefing = Briefing(Candidates(memories, reader, wording, budget), budget)
+    opening = [reader.introduction, f"Today is {wording.now.date()}.", _GUIDE]
+    introductions = (" ".join(opening[:count]).strip() for count in (3, 2, 1, 0))
+    introduction = next(each for each in introductions if len(each) <= budget // 4)
 
-    rules, profile = candidates.rules(), candidates.profile()
-    upcoming, latest = candidates.upcoming(), candidates.latest()
-    layout.fill(rules)
-    layout.fill(profile, 0.25)
-    layout.fill(upcoming, 0.15)
-    layout.fill(latest, 0.5)
-    earlier = candidates.earlier()
-    for section in (earlier, latest, profile, upcoming):
-        layout.fill(section)
+    # Later statements take room, which changes what is chosen. This ends once all are known.
+    successors = Successors(memories, reader, wording)
+    while True:
+        layout, notice = briefing.arrange(budget - len(introduction), successors)
+        chosen = [line.memory for each in briefing.sections for line in layout.lines(each)]
+        if not successors.check(filter(None, chosen)):
+            break
 
-    sections = [rules, profile, upcoming, latest, earlier]
-    text = layout.render(sections)
-    if not layout.quoted:
-        text = "The budget is too small."
-        if not any(section.total for section in sections):
-            text = f"Nothing is stored yet. {introduction if project else ''}"
-        text = shorten(text, budget)
+    rules, *others = (layout.render(each) for each in briefing.sections)
+    parts = [introduction, "\n".join(filter(None, [rules, notice])), *others]
+    text = "\n\n".join(filter(None, parts))
+    if not layout.quoted and not notice:
+        text = shorten(_nothing_quoted(memories, reader, briefing), budget)
     ids = {
-        section.title.lower(): [public_id(id) for line in section.lines for id in line.ids]
-        for section in sections
+        section.name: [public_id(line.id) for line in layout.lines(section)]
+        for section in briefing.sections
     }
-    return Reply(text, {"project": project, "context": text, "ids": ids})
+    omitted = briefing.rules.total - layout.shown(briefing.rules)
+    data = {"project": reader.project, "context": text, "ids": ids, "rules_left_out": omitted}
+    return Reply(text, data)
 
 
-def _introduction(project: str | None, path: str, projects: list[str]) -> str:
-    known = shorten(", ".join(projects[:30]), 160)
-    if project in projects:
-        scope = f"Project {shorten(project or '', 100)}."
-    elif project:
-        return f"That project has no memories.{f' Known projects: {known}.' if known else ''}"
-    elif projects:
-        scope = f"{'No project matches that path. ' if path else ''}All projects: {known}."
-    else:
-        scope = ""
-    return f"{scope} Open an id with get_hipocampo; search_hipocampo finds the rest.".strip()
+def _nothing_quoted(memories: Memories, reader: audience.Audience, briefing: Briefing) -> str:
+    if any(section.lines for section in briefing.sections):
+        return "The budget is too small."
+    if not memories.catalogue.counters().live_memories:
+        return f"Nothing is stored yet. {reader.introduction if reader.project else ''}"
+    return f"{reader.introduction} search_hipocampo finds what is stored."
 
 
-class Candidates:
-    """The lines that each section could hold, most important first."""
+class Briefing:
+    def __init__(self, candidates: Candidates, budget: int) -> None:
+        self._budget = budget
+        self.rules = candidates.rules()
+        self._profile, self._vital = candidates.profile()
+        self._upcoming = candidates.upcoming()
+        self._decisions = candidates.decisions()
+        self._latest = candidates.latest().without(self._upcoming)
+        self._exchanges = candidates.exchanges()
+        earlier, self._routine = candidates.earlier()
+        self._earlier = earlier.without(self._upcoming, self._decisions, self._latest)
+        self.sections: list[Section] = [
+            self.rules,
+            self._profile,
+            self._upcoming,
+            self._decisions,
+            self._latest,
+            self._exchanges,
+            self._earlier,
+        ]
 
-    def __init__(
-        self, memories: Memories, project: str | None, projects: list[str], layout: Layout
-    ) -> None:
-        self._memories, self._project, self._layout = memories, project, layout
-        self._names = {labels.key(name): name for name in projects}
-        self._now = datetime.now(UTC)
-        self._scope = Scope(memories.sql, Filters(project=project))
-        self._applies = f"(m.project IS NULL OR {self._scope.condition('m.key')})"
-        self._past = f"{AGING} AND {labels.same('project', 'project') if project else 'true'}"
+    def arrange(self, room: int, successors: Successors) -> tuple[Layout, str]:
+        """Choose the lines. If rules are left out, room is kept for a sentence that says so."""
+        layout = self._fill(Layout(room, successors.of))
+        if layout.shown(self.rules) == self.rules.total:
+            return layout, ""
+        reserved = len(self._notice(self.rules.total)) + len("\n\n")
+        if reserved > room:
+            return layout, ""
+        layout = self._fill(Layout(room - reserved, successors.of))
+        omitted = self.rules.total - layout.shown(self.rules)
+        return layout, self._notice(omitted) if omitted else ""
 
-    def rules(self) -> Section:
-        keys, total = self._keys(
-            f"status = 'live' AND pinned AND {self._applies}", "mentioned_at DESC"
-        )
-        # Half a rule can mislead, so each is cut only if they cannot all be shown whole.
-        lengths = sorted(len(self._quote(each, LARGEST_BUDGET)) + 1 for each in self._load(keys))
-        room, limit = self._layout.left - 30, LARGEST_BUDGET
-        for done, length in enumerate(lengths):
-            if length > (fair := room // (len(lengths) - done)):
-                limit = max(fair - 1, _LINE)
-                break
-            room -= length
-        return self._section("Rules", keys, total, lambda each: self._quote(each, limit))
+    def _notice(self, omitted: int) -> str:
+        lengths = sum(len(line.text) + 1 for line in self.rules.lines)
+        enough = 1000 * math.ceil(max(lengths / _RULES_FIRST, self._budget) / 1000 + 1)
+        how = f"preload_context with budget={enough}"
+        if enough > LARGEST_BUDGET:
+            how = "`hipocampo list --pinned`"
+        return f"{counted(omitted, 'more rule')} did not fit; {how} lists all."
 
-    def profile(self) -> Section:
-        keys, total = self._keys(
-            f"status = 'live' AND NOT pinned AND memory_type = 'profile' AND {self._applies}",
-            # Categories take turns, so that many small tastes cannot crowd out a name.
-            "row_number() OVER (PARTITION BY categories[1] ORDER BY mentioned_at DESC), "
-            "mentioned_at DESC",
-        )
-        return self._section("Profile", keys, total, lambda each: self._quote(each, _LINE))
-
-    def upcoming(self) -> Section:
-        keys, total = self._keys(f"{self._past} AND time > %(tomorrow)s", "time")
-        return self._section("Upcoming", keys, total, self._dated)
-
-    def latest(self) -> Section:
-        past = f"{self._past} AND time <= %(tomorrow)s"
-        keys, total = self._keys(f"{past} AND time >= %(recent)s", "time DESC")
-        if total < _ALWAYS_LATEST:
-            keys = self._keys(past, "time DESC")[0][:_ALWAYS_LATEST]
-        return self._section("Latest", keys, max(total, len(keys)), self._dated)
-
-    def earlier(self) -> Section:
-        summariser = self._memories.kernel.registry.service(SUMMARIES)
-        periods = summariser.past(self._memories, self._project) if summariser else []
-        return Section("Earlier", len(periods), self._summaries(periods))
-
-    def _summaries(self, periods: list[PastPeriod]) -> Iterator[Line]:
-        roomy = sum(period.characters for period in periods) <= self._layout.left
-        ranks = {name: rank for rank, name in enumerate(dict.fromkeys(p.project for p in periods))}
-        for number in _by_turns(periods):
-            period = periods[number]
-            quotes = [each for each in period.quotes() if each[0] not in self._layout.quoted]
-            quotes = quotes if roomy else quotes[:1]
-            size = f" ({counted(period.size, 'memory', 'memories')})" if period.size > 1 else ""
-            yield Line(
-                f"{self._label(period.project)}{period.dates}{size}: "
-                + " | ".join(f"id={memory_id} {text}" for memory_id, text in quotes),
-                [memory_id for memory_id, _ in quotes],
-                ranks[period.project] * len(periods) + number,
-            )
-
-    def _keys(self, condition: str, order: str) -> tuple[list[int], int]:
-        """The keys of as many matching memories as could fit, and the total number that match."""
-        rows = self._memories.sql.all(
-            f"""SELECT key, count(*) OVER () AS total FROM hipocampo.memories m
-                WHERE namespace = %(namespace)s AND {condition}
-                ORDER BY {order}, key DESC LIMIT %(limit)s""",
-            limit=self._layout.left // 8 + 1,
-            project=self._project,
-            recent=self._now - _RECENT,
-            tomorrow=self._now + _CLOCK_SLACK,
-            **self._scope.params,
-        )
-        return [row.key for row in rows], rows[0].total if rows else 0
-
-    def _load(self, keys: list[int]) -> Iterator[Memory]:
-        for start in range(0, len(keys), _BATCH):
-            batch = keys[start : start + _BATCH]
-            found = self._memories.catalogue.by_keys(batch)
-            yield from (found[key] for key in batch if key in found and found[key].status == "live")
-
-    def _section(
-        self, title: str, keys: list[int], total: int, text: Callable[[Memory], str]
-    ) -> Section:
-        return Section(title, total, (Line(text(each), [each.id]) for each in self._load(keys)))
-
-    def _label(self, project: str | None) -> str:
-        if not project or self._project:
-            return ""
-        return f"[{shorten(self._names.get(labels.key(project), project), 60)}] "
-
-    def _quote(self, memory: Memory, limit: int) -> str:
-        return shorten(f"id={memory.id} {self._label(memory.project)}{memory.content}", limit)
-
-    def _dated(self, memory: Memory) -> str:
-        kind = "decision: " if memory.memory_type == "decision" else ""
-        day = times.day_of(memory.time, self._memories.zone)
-        start = f"id={memory.id} {day} {self._label(memory.project)}{kind}"
-        limit = max(_LINE, min(self._layout.left // 20, 4 * _LINE))
-        text, title = one_line(memory.content), memory.content.strip().partition("\n")[0]
-        if len(text) > limit and len(title) >= _SHORTEST_TITLE:
-            text = f"{title.strip()}…"
-        return start + shorten(text, limit)
-
-
-def _by_turns(periods: list[PastPeriod]) -> list[int]:
-    """The periods' indexes in round-robin order: projects take turns, as do each one's scales."""
-    of_scale: Counter[tuple[str | None, str]] = Counter()
-    of_project: Counter[str | None] = Counter()
-    repeats, turns = [], {}
-    for period in periods:
-        repeats.append(of_scale[period.project, period.scale])
-        of_scale[period.project, period.scale] += 1
-    for number in sorted(range(len(periods)), key=repeats.__getitem__):
-        turns[number] = of_project[periods[number].project]
-        of_project[periods[number].project] += 1
-    return sorted(turns, key=lambda number: (turns[number], number))
+    def _fill(self, layout: Layout) -> Layout:
+        budget = self._budget
+        layout.fill(self.rules, up_to=_RULES_FIRST * budget, skipping=True)
+        layout.fill(self._profile, self._vital, up_to=_VITAL_FIRST * budget, skipping=True)
+        layout.fill(self._upcoming, self._upcoming.lines[:2], up_to=0.1 * budget)
+        layout.fill(self.rules, skipping=True)
+        layout.fill(self._profile, self._vital, up_to=0.4 * budget, skipping=True)
+        layout.fill(self._latest, self._latest.lines[:1])
+        for section in (self._upcoming, self._decisions):
+            layout.fill(section, section.lines[:1])
+        layout.fill(self._exchanges, self._exchanges.lines[:1])
+        layout.fill(self._decisions, up_to=0.25 * budget)
+        layout.fill(self._latest, self._latest.lines[:3])
+        layout.fill(self._upcoming, up_to=0.1 * budget)
+        layout.fill(self._profile, up_to=0.15 * budget)
+        layout.fill(self._exchanges, self._exchanges.lines[:2])
+        # The rest goes round, a line at a time. Decisions get two turns.
+        turns = [self._decisions, self._earlier, self._latest, self._decisions]
+        turns += [self._upcoming, self._profile, self._exchanges]
+        while turns := [each for each in turns if layout.add_next(each)]:
+            pass
+        for section in (self._decisions, self._earlier):
+            layout.fill(section, skipping=True)
+        if layout.shown(self._earlier) == len(self._earlier.lines):
+            layout.fill(self._earlier, self._routine)
+        return layout

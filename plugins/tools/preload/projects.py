@@ -1,20 +1,10 @@
-"""Finds the stored project that a caller means. The file system is never consulted."""
+"""Matches a path with the stored projects' names, for when no plugin names folders' projects."""
 
 from __future__ import annotations
 
 import re
 
-from hipocampo import Sql, labels
-
-
-def stored_projects(sql: Sql) -> list[str]:
-    """The projects that have live memories, the most recently active first."""
-    return [project.name for project in labels.projects(sql)]
-
-
-def by_name(name: str, projects: list[str]) -> str:
-    """The stored project that matches `name`, or else `name` itself."""
-    return next((each for each in projects if labels.key(each) == labels.key(name)), name)
+from hipocampo import labels
 
 
 def by_path(path: str, projects: list[str]) -> str | None:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from hipocampo import Memories, Service
+from hipocampo.services.conversations import TARGET
 
-AGING = "status = 'live' AND NOT pinned AND memory_type <> 'profile'"
-"""The SQL condition for the memories that summaries cover. Rules and the profile do not age."""
+AGING = f"status = 'live' AND NOT pinned AND memory_type <> 'profile' AND target <> '{TARGET}'"
+"""The SQL condition for the memories that summaries cover: not rules, profile or conversations."""
 
 
 class PastPeriod(NamedTuple):

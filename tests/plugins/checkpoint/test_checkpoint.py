@@ -16,6 +16,7 @@ from hipocampo import ConfigError, NotFound, Offer, Operation, hookimpl
 from hipocampo.plugins.checkpoint import Period, summaries
 from hipocampo.plugins.checkpoint.highlights import SEPARATOR, Source, choose, quote
 from hipocampo.plugins.checkpoint.policies import Calendar, Logarithmic
+from hipocampo.plugins.text.salience import Salience
 
 SCRIPTS = Path(__file__).parents[3] / "scripts"
 NO_MODEL = {"local": False}
@@ -290,7 +291,7 @@ def test_the_shipped_policies_leave_no_gap_in_the_past(now, policy):
     st.integers(20, 600),
 )
 def test_a_summary_is_never_empty_and_never_too_long(texts, items, characters):
-    sources = [Source(n, " ".join(words), False) for n, words in enumerate(texts)]
+    sources = [Source(n, " ".join(words), Salience.PLAIN) for n, words in enumerate(texts)]
     chosen = choose(sources, [], items, characters)
     summary = SEPARATOR.join(quote(sources[n].text, start, end) for n, start, end in chosen)
     assert 1 <= len(chosen) <= items

@@ -54,7 +54,7 @@ def test_a_project_gets_rules_profile_latest_days_and_a_coarser_past(busy):
         assert expected in reply.text
     assert "blog" not in reply.text
     assert "Drafts" not in reply.text
-    assert "(21 memories)" in reply.text.splitlines()[-1]
+    assert re.search(r"task [23]\d,", reply.text.partition("Earlier")[2])
     ids = re.findall(r"id=(\S+)", reply.text)
     assert len(ids) == len(set(ids))
     assert reply.data["ids"]["profile"][0] in ids
@@ -69,7 +69,7 @@ def test_without_a_project_all_are_covered_whatever_the_working_directory(
     text = preload(busy)
     assert len(text) < 4000
     assert "Drafts" in text
-    assert set(re.findall(r"^\[(\w+)\]", text.partition("Earlier")[2], re.M)) == {"shop", "blog"}
+    assert set(re.findall(r"\[(\w+)\]", text.partition("Earlier")[2])) == {"shop", "blog"}
 
 
 def test_it_says_the_same_before_and_after_checkpoints_are_stored(busy):
@@ -93,9 +93,10 @@ def test_a_budget_must_be_positive(busy):
 def test_names_and_paths_that_match_or_do_not(busy):
     assert preload(busy, project_path="/srv/Shop/src") == preload(busy, project="SHOP")
     assert preload(busy, project_path="/srv/blog", project="shop").startswith("Project shop.")
-    assert preload(busy, project_path="/srv/other").startswith("No project matches that path.")
+    assert preload(busy, project_path="/srv/other").startswith("Project other has no memories")
+    assert preload(busy, project_path=".").startswith("No project matches that path.")
     unknown = preload(busy, project="shpo")
-    assert "Known projects: blog, shop" in unknown
+    assert "Similar projects: shop." in unknown
     assert RULE in unknown
     assert "task" not in unknown
 
@@ -138,14 +139,15 @@ def test_what_left_search_is_not_preloaded(wordy):
     assert "is mended" in text
 
 
-def test_a_long_rule_is_whole_unless_it_would_crowd_out_the_others(wordy):
+def test_a_long_rule_is_whole_or_is_counted(wordy):
     long_rule = "Before a release, " + "check one more thing and " * 60 + "then tag it"
     remember(wordy, RULE, pinned=True)
     remember(wordy, long_rule, pinned=True)
     assert long_rule in preload(wordy)
     tight = preload(wordy, budget=600)
     assert RULE in tight
-    assert "Before a release" in tight
+    assert "Before a release" not in tight
+    assert "1 more rule did not fit" in tight
 
 
 def test_a_project_left_long_ago_shows_where_work_stopped_and_what_is_planned(wordy):

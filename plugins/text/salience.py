@@ -1,0 +1,83 @@
+"""Tells decisions and fixes from routine work by their wording, in English and Spanish."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+
+from hipocampo.plugins.text.terms import fold_for_patterns
+
+_READ = 200  # A note says what it is about in its first characters.
+
+
+class Salience(IntEnum):
+    """How much a note is likely to matter later, from least to most."""
+
+    ROUTINE = 0
+    PLAIN = 1
+    FIX = 2
+    CONVENTION = 3
+    """It says how things are done, without calling that a decision."""
+    DECISION = 4
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})\b", re.VERBOSE | re.ASCII)
+
+
+_DECISION = _words(
+    r"""^(?:decision|adr)|decided|we\s(?:chose|agreed|picked|went\swith)|^(?:chose|agreed)
+    |(?:settled|standardi[sz]ed?)\son|opted\s(?:for|to)|from\snow\son|breaking\schange
+    |decid(?:i|io|imos|ido|ieron)|elegimos|acordamos|optamos|a\spartir\sde\sahora"""
+)
+_UNDECIDED = _words(
+    r"""undecided|(?:not|\w+n't|never)\s(?:yet\s|been\s)*decided|to\sbe\sdecided|^(?:maybe|todo)
+    |(?:no|sin)\s(?:\w+\s){0,2}decid\w+|por\sdecidir|^quizas?"""
+)
+_ROUTINE = _words(
+    r"""^(?:chore|style|ci|docs?|tests?|(?:build|fix)(?=\(deps))(?=[(:])
+    |^(?:bump\w*|wip|tidy|tidied|clean\s?up|(?:re)?format\w*|regenerat\w+|tweak\w*|minor|polish\w*)
+    |^merged?\s(?:branch|pull|remote|tag|main|master)|^(?:released?|version|tag)\sv?\d[\w.]*$
+    |^(?:upd|upgr|refresh|sync)\w*\s(?:\S+\s){0,2}(?:dep(?:s|endenc\w+)|lock\s?file|readme|changelog
+        |snapshots?|translations|copyright|submodules?|\S+\.lock|(?:to|from)\sv?\d+\.\d)
+    |typos?|whitespace|lint(?:ing|er)?|prettier|unused\s(?:imports?|variables?)|review\scomments
+    |^(?:actualiz|sub[ei])\w*\s(?:\S+\s){0,2}(?:dependencias?|version|readme|traducciones)
+    |erratas?|^(?:limpieza|formate\w+|retoques?)"""
+)
+_FIX = _words(
+    r"""(?:hot|bug)?fix(?:e[sd])?|(?:re)?solved?|root\scause|caused\sby|workaround|regression|crash\w*
+    |deadlock|race\scondition|leak\w*|outage|incident|vulnerab\w+|data\sloss|^(?:prevent|stop)\w*
+    |arregl\w+|corr(?:eg|ig)\w+|solucion\w*|resuelt[oa]|resolv\w+|causa|caida|fuga|^evit\w+"""
+)
+_CONVENTION = _words(
+    r"""(?:^|we\s|is\s|are\s)(?:always|never)|must|convention|policy\sis|instead\sof|rather\sthan
+    |in\sfavou?r\sof|(?:is|are)\s(?:stored|kept|held|saved|expressed)\s(?:in|as)|source\sof\struth
+    |^(?:store|keep|represent)\s(?:\S+\s){1,4}(?:in|as)|^use\s(?:\S+\s){1,3}(?:for|as|everywhere)
+    |we\s(?:will\s|now\s|only\s)?use|^(?:we\s)?(?:adopt|abandon|deprecat|dropp?|revert)(?:e|ed)?
+    |(?:switch|migrat)(?:e|ed)?\s(?:\S+\s){0,4}to|moved?\s(?:\S+\s){0,2}from\s(?:\S+\s){1,2}to
+    |^replaced?\s(?:\S+\s){1,3}with|no\slonger
+    |^(?:siempre|nunca)|debe[n]?|convencion|en\s(?:vez|lugar)\sde|se\s(?:guardan?|almacenan?)\s(?:en|como)
+    |usa(?:re)?mos|(?:migr|pas|cambi)amos\s(?:de|a)|(?:adopt|descart|abandon)amos|ya\sno"""
+)
+_COMMIT_TYPE = re.compile(r"^(?:feat|refactor|perf|build)(?:\([^)]*\))?: ")
+
+
+def salience(text: str, memory_type: str = "") -> Salience:
+    """Rate a note by its type and by the start of its text."""
+    if memory_type == "decision":
+        return Salience.DECISION
+    opening = _COMMIT_TYPE.sub("", fold_for_patterns(text[:_READ]).lstrip())
+    if _UNDECIDED.search(opening):
+        return Salience.PLAIN
+    if _DECISION.search(opening):
+        return Salience.DECISION
+    if _ROUTINE.search(opening.partition("\n")[0]):
+        return Salience.ROUTINE
+    if _FIX.search(opening):
+        return Salience.FIX
+    return Salience.CONVENTION if _CONVENTION.search(opening) else Salience.PLAIN
+
+
+def states_convention(text: str) -> bool:
+    """Whether a text says how things are done, as opposed to what was done once."""
+    return bool(_CONVENTION.search(fold_for_patterns(text[:_READ])))

@@ -1,0 +1,74 @@
+"""Ranks a project's notes by their openings, without loading them whole."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from hipocampo import Sql
+from hipocampo.plugins.text.salience import Salience, salience, states_convention
+from hipocampo.plugins.text.terms import terms
+
+_OPENING = 400
+_WORTH = {
+    Salience.DECISION: 1.0,
+    Salience.CONVENTION: 0.6,
+    Salience.FIX: 0.6,
+    Salience.PLAIN: 0.35,
+    Salience.ROUTINE: 0.02,
+}
+_STANDING, _RESTATED, _NEWEST = 1.3, 1.2, 1.2
+
+
+@dataclass(frozen=True)
+class Note:
+    key: int
+    memory_type: str
+    code: str
+    time: datetime
+    restated: bool
+    text: str
+
+    @cached_property
+    def salience(self) -> Salience:
+        return salience(self.text, self.memory_type)
+
+
+def openings(sql: Sql, condition: str, most: int, **params: Any) -> list[Note]:
+    """The latest memories that meet a condition, each with the start of its text."""
+    # `+ 0` keeps the planner from walking all passages in the order of their ids.
+    rows = sql.all(
+        f"""SELECT m.*, left(p.text, {_OPENING})
+            FROM (SELECT key, memory_type, code, time, mentioned_at > saved_at AS restated
+                  FROM hipocampo.memories WHERE namespace = %(namespace)s AND {condition}
+                  ORDER BY time DESC, key DESC LIMIT {most:d}) m,
+                 LATERAL (SELECT text FROM hipocampo.passages
+                          WHERE namespace = %(namespace)s AND key = m.key
+                          ORDER BY id + 0 LIMIT 1) p
+            ORDER BY m.time DESC, m.key DESC""",
+        **params,
+    )
+    return [Note(*row) for row in rows]
+
+
+def by_worth(notes: Sequence[Note], favoured: Iterable[int] = ()) -> list[Note]:
+    """Sort notes, which come latest first, so that the worthiest leads.
+
+    Age counts for little. A note counts for less the more of its words other notes share, since
+    what is written again and again is routine, whatever it is called.
+    """
+    said = [set(terms(note.text[:120])) for note in notes]
+    frequency = Counter(term for each in said for term in each if not term.isdigit())
+    favourites, worth = set(favoured), {}
+    for age, (note, own) in enumerate(zip(notes, said, strict=True)):
+        rarities = [frequency[term] ** -0.5 for term in own if term in frequency]
+        value = _WORTH[note.salience] * sum(rarities) / (len(rarities) + 1)
+        value *= _STANDING if states_convention(note.text) else 1
+        value *= _RESTATED if note.restated else 1
+        value *= 2 if note.key in favourites else 1
+        worth[note.key] = value * _NEWEST ** (1 - age / len(notes))
+    return sorted(notes, key=lambda note: -worth[note.key])
