@@ -60,12 +60,17 @@ class Source:
         number = 1
         with self._open() as file:
             while piece := file.readline(size):
-                # UTF-16 without a byte-order mark decodes as UTF-8 with a NUL beside each letter.
-                if "\0" in piece or (not piece.isascii() and _UNDECODED.search(piece)):
+                if not piece.isascii() and _UNDECODED.search(piece):
                     name = self.encoding.removesuffix("-sig").upper()
                     raise WrongEncoding(
                         f"line {number}: the text is not {name}. Name its encoding, as in "
                         "--encoding cp1252 (Western Windows) or --encoding utf-16."
+                    )
+                # UTF-16 without a byte-order mark decodes as UTF-8 with a NUL beside each letter.
+                if "\0" in piece:
+                    raise InvalidInput(
+                        f"line {number}: has a NUL character, which is not text. Remove it, or "
+                        "if the file is UTF-16, pass --encoding utf-16-le."
                     )
                 yield piece
                 number += piece.endswith("\n")
@@ -97,6 +102,13 @@ class Record:
     former_origin: str = ""
     """An origin that an earlier release gave the record, and that other sources may share. It is
     trusted only if at least half of the records already known by such a name are unchanged."""
+    former: Record | None = None
+    """The same record as an earlier release of the importer read it. A memory that was
+    imported so is updated instead of doubled, and one that was erased stays out."""
+    shown: Sequence[str] = ()
+    """The keys of its metadata that are added to its text, so that search finds their values."""
+    folder: str = ""
+    """A folder whose project it takes, unless the draft or `--project` names one."""
     body: str = ""
     """A note's text without the title from its file name. It identifies an erased note."""
     id: str = ""
@@ -106,6 +118,37 @@ class Record:
     saved_at: datetime | None = None
     supersedes: Sequence[str] = ()
     """Ids of stored memories that it retires."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    """All the records that one file is split into, such as the rules of an `AGENTS.md`.
+
+    When the file is imported again, an edited part updates its memory, and the memory of a part
+    that is gone is retired.
+    """
+
+    place: str
+    origin: str
+    """The file's name among all sources. A part's own origin need only be unique within it."""
+    records: Sequence[Record]
+    _: KW_ONLY
+    former_origins: Sequence[str] = ()
+    """Names that the file may have had, and that no file has now."""
+    former: Record | None = None
+    """The whole file as an earlier release read it. Its memory gives way to the parts."""
+    repository: str = ""
+    """The repository that holds the file. The same `file` in any clone of it is the same file."""
+
+
+@dataclass(frozen=True)
+class Vault:
+    """The folder of a source's notes, each of which has its path in it as `file` in its metadata.
+
+    A new note that resembles one which has left the folder is taken for that note, renamed.
+    """
+
+    path: Path
 
 
 @dataclass(frozen=True)
@@ -151,7 +194,7 @@ class Provenance:
     """Distinguishes this source from others at the same address."""
 
 
-Item: TypeAlias = Record | Restored | Skipped | Invalid | Notice | Provenance | Row
+Item: TypeAlias = Record | Parts | Vault | Restored | Skipped | Invalid | Notice | Provenance | Row
 """A `Row` is a `Resource` or a `Category` from `hipocampo.services.rows`."""
 
 

@@ -10,14 +10,14 @@ from hipocampo.plugins.importing import marks
 from hipocampo.services import export_markdown
 
 if TYPE_CHECKING:
-    from hipocampo.plugins.importing.staging import Entry
+    from hipocampo.plugins.importing.entries import Entry
 
 
 class Erased:
     """The tombstones that match a batch of entries."""
 
     def __init__(self, sql: Sql, entries: Sequence[Entry]) -> None:
-        wanted = {mark for each in entries for mark in (each.digest, *each.marks)}
+        wanted = {mark for each in entries for mark in each.all_marks}
         wanted |= {marks.of_attachment(text) for each in entries for text in _gained(each.versions)}
         self._marks = marks.tombstones(sql).among(wanted)
         identities = [each.versions[-1].identity() for each in entries if each.versions]
@@ -27,7 +27,7 @@ class Erased:
         """Whether the entry would bring back an erased memory, as a new one or in `stored`."""
         if not stored and entry.versions and entry.versions[-1].identity() in self._identities:
             return True
-        found = self._marks & {entry.digest, *entry.marks}
+        found = self._marks & entry.all_marks
         # A stored memory that has the same marks is a separate one, and may still be updated.
         return bool(found) and not (stored and found & marks.of_erased([stored]))
 

@@ -35,6 +35,8 @@ def of_erased(versions: Sequence[Memory]) -> set[bytes]:
         marks |= {_of_stored(each), of_section(day, each.content)}
         for draft in (each, each.replace(project=None)):  # --project may have supplied it
             marks |= of_record(draft) | of_record(draft, body_of(each))
+            if _is_dated_by_name(each):  # The date goes when the note is renamed.
+                marks |= of_record(draft.replace(happened_at=None), body_of(each))
     if any(each.status == "merged" for each in versions):
         marks |= {of_attachment(text) for each in versions for text in each.attachments.values()}
     return marks
@@ -79,6 +81,11 @@ def body_of(draft: Draft) -> str:
     """The text without the line that a note's file name may have added."""
     title, _, rest = draft.content.partition("\n\n")
     return rest if rest and "file" in draft.metadata and "\n" not in title else draft.content
+
+
+def _is_dated_by_name(memory: Memory) -> bool:
+    digits = re.sub(r"\D", "", str(memory.metadata.get("file", "")).rpartition("/")[2])
+    return bool(memory.happened_at) and f"{memory.time.astimezone(UTC):%Y%m%d}" in digits
 
 
 def _of_stored(memory: Memory) -> bytes:

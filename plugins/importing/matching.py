@@ -8,8 +8,8 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from hipocampo import Catalogue, Memory, Sql, Tombstones
+from hipocampo.plugins.importing.entries import Batch, Earlier, Entry
 from hipocampo.plugins.importing.keeping_out import Erased
-from hipocampo.plugins.importing.staging import Batch, Entry
 
 _ERASED = -1  # This replaces the version in the table `imported`.
 
@@ -34,7 +34,8 @@ class Matcher:
     def __init__(self, sql: Sql, catalogue: Catalogue, batch: Batch) -> None:
         entries = [*batch.entries, *batch.referenced]
         ids = [id for each in entries for id in (each.id, *each.references) if id]
-        rows = _ledger(sql, "digest", [each.digest for each in entries])
+        digests = {name for each in entries for name in (each.digest, each.former_digest) if name}
+        rows = ledger(sql, "digest", list(digests))
         self._by_digest = {row.digest: row for row in rows}
         self._erased = Erased(sql, entries)
         for entry in entries:
@@ -46,31 +47,48 @@ class Matcher:
         self.renamed = [
             entry
             for entry in batch.entries
-            if entry.former_origin
-            and (row := self._by_digest.get(entry.digest))
+            if (row := self._by_digest.get(entry.digest))
+            and (entry.former_origin or row.origin is None)
+            and entry.origin
             and row.version != _ERASED
             and row.origin != entry.origin
         ]
         """Unchanged entries that were imported under another origin."""
         fresh = [each for each in entries if each.digest not in self._by_digest]
         origins = [name for each in fresh for name in (each.origin, each.former_origin) if name]
-        self._by_origin = {row.origin: row for row in _ledger(sql, "origin", origins)}
+        self._by_origin = {row.origin: row for row in ledger(sql, "origin", origins)}
         known = [*ids, *(row.id for row in (*rows, *self._by_origin.values()))]
         found = catalogue.where("id = ANY(%(ids)s)", ids=known) if known else []
         self._by_id = {memory.id: memory for memory in found}
-        self.taken = {*self._by_id, *(row.id for row in _ledger(sql, "id", ids))}
+        self.taken = {*self._by_id, *(row.id for row in ledger(sql, "id", ids))}
         changed = [memory.key for memory in found if memory.version > 1]
-        self._undone = _left_by_an_undone_import(sql, changed)
+        self._undone = left_by_an_undone_import(sql, changed)
         restoring = any(each.versions for each in entries)
         self._history = catalogue.history(changed) if changed and restoring else {}
         identities = [memory.identity() for memory in found] if restoring else []
         self._redacted = Tombstones(sql, Tombstones.REDACTED).among(identities)
         prints = [each for entry in entries for each in entry.fingerprints]
-        repeated = catalogue.where("fingerprint = ANY(%(all)s) AND status = 'live'", all=prints)
-        self._by_fingerprint = {memory.fingerprint(): memory for memory in repeated}
+        repeated = catalogue.where(
+            "(fingerprint = ANY(%(all)s) OR own_fingerprint = ANY(%(all)s)) AND status = 'live'",
+            all=prints,
+        )
+        self._by_fingerprint = {
+            known: memory
+            for memory in repeated
+            for known in (memory.own_fingerprint(), memory.fingerprint())
+            if known
+        }
+        store = batch.conversations
+        exported = [each.versions[-1] for each in entries if each.versions]
+        self._captured = store.recognise(sql, catalogue, exported) if store else {}
 
     def plan(self, entry: Entry) -> Plan:
         plan = self._unless_erased(entry)
+        if plan.outcome == "added" and not plan.memory and entry.id in self._captured:
+            # This store captured the same exchange by itself, or must not keep it.
+            if memory := self._captured[entry.id]:
+                return Plan(entry, "present", memory, memory.id)
+            return Plan(entry, "erased", noted=True)
         if plan.outcome == "added" and entry.status == "merged":
             # A duplicate goes with the memory that absorbed it, as in an erase.
             host = self._entries.get(entry.versions[-1].replaced_by or "")
@@ -79,7 +97,7 @@ class Matcher:
         return plan
 
     def _unless_erased(self, entry: Entry) -> Plan:
-        row = self._by_digest.get(entry.digest)
+        row = self._by_digest.get(entry.digest) or self._by_digest.get(entry.former_digest)
         # Version 0 only reserves an id. With any other, a missing memory has been erased, even
         # if this plugin was switched off then and could not mark the row.
         if row is None or row.version == 0 or (row.version != _ERASED and row.id in self._by_id):
@@ -93,9 +111,13 @@ class Matcher:
             memory = self._by_id.get(row.id)
             if memory is None:
                 return Plan(entry, "added", id=row.id)
-            if memory.key in self._undone:
+            # A part that an import retired comes back when its file has it again.
+            is_back = entry.is_part and memory.version == row.version and memory.status != "live"
+            if is_back or memory.key in self._undone:
                 return _change(entry, memory)
             return Plan(entry, "present", memory, memory.id, noted=True)
+        if plan := self._under_former_digest(entry):
+            return plan
         row = self._by_origin.get(entry.origin) or self._under_former_origin(entry)
         earlier = self._by_id.get(row.id) if row else None
         if earlier and earlier.key in self._undone:
@@ -105,11 +127,24 @@ class Matcher:
                 return plan
         elif row and earlier and earlier.version == row.version:
             return _change(entry, earlier)
+        elif earlier and entry.is_part:  # A part's origin holds its text, so it is unchanged.
+            return Plan(entry, "present", earlier, earlier.id, noted=True)
         for fingerprint in entry.fingerprints:
             if memory := self._by_fingerprint.get(fingerprint):
                 return Plan(entry, "present", memory, memory.id)
         free = entry.wants_id and entry.id not in self.taken
         return Plan(entry, "added", id=entry.id if free else None)
+
+    def _under_former_digest(self, entry: Entry) -> Plan | None:
+        row = self._by_digest.get(entry.former_digest)
+        memory = self._by_id.get(row.id) if row else None
+        if row is None or memory is None:
+            return None
+        untouched = memory.version in (row.version, entry.replaces_version)
+        if not untouched and memory.key not in self._undone:
+            return Plan(entry, "present", memory, memory.id, noted=True)
+        # No single part takes over the memory of its whole file.
+        return _change(entry, memory) if entry.replaces_version or not entry.is_part else None
 
     def _under_former_origin(self, entry: Entry) -> Any:
         row = self._by_origin.get(entry.former_origin) if self._same_source else None
@@ -140,7 +175,8 @@ def _change(entry: Entry, memory: Memory) -> Plan:
     return Plan(entry, "added" if memory.status == "deleted" else "updated", memory, memory.id)
 
 
-def _ledger(sql: Sql, column: str, values: list[Any]) -> list[Any]:
+def ledger(sql: Sql, column: str, values: list[Any]) -> list[Any]:
+    """The rows of the table `imported` that have one of the values in that column."""
     if not values:
         return []
     return sql.all(
@@ -150,7 +186,7 @@ def _ledger(sql: Sql, column: str, values: list[Any]) -> list[Any]:
     )
 
 
-def _left_by_an_undone_import(sql: Sql, keys: list[int]) -> set[int]:
+def left_by_an_undone_import(sql: Sql, keys: list[int]) -> set[int]:
     """The memories whose last change was the undo of an import, and not an edit by the user."""
     if not keys:
         return set()
@@ -170,7 +206,7 @@ def is_same_source(sql: Sql, batches: Iterable[Batch]) -> bool:
     known = unchanged = 0
     for batch in batches:
         digests = {each.former_origin: each.digest for each in batch.entries if each.former_origin}
-        for row in _ledger(sql, "origin", list(digests)):
+        for row in ledger(sql, "origin", list(digests)):
             known += 1
             unchanged += row.digest == digests[row.origin]
     return unchanged > 0 and 2 * unchanged >= known
@@ -183,6 +219,15 @@ def rename_origins(sql: Sql, entries: Sequence[Entry]) -> None:
         """UPDATE hipocampo.imported SET origin = %(origin)s
            WHERE namespace = %(namespace)s AND digest = %(digest)s""",
         ({"origin": each.origin, "digest": each.digest} for each in entries),
+    )
+
+
+def note_retirement(sql: Sql, retired: Sequence[Earlier]) -> None:
+    """Record that an import made these memories' latest versions, by retiring them."""
+    sql.run_each(
+        """UPDATE hipocampo.imported SET version = %(version)s
+           WHERE namespace = %(namespace)s AND digest = %(digest)s""",
+        ({"digest": each.digest, "version": each.version} for each in retired),
     )
 
 
@@ -207,6 +252,12 @@ def note(sql: Sql, plans: Sequence[Plan]) -> None:
             if plan.entry.former_origin and plan.outcome == "updated"
         ),
     )
+    if replaced := [plan.entry.former_digest for plan in plans if plan.entry.replaces_version]:
+        sql.run(
+            """DELETE FROM hipocampo.imported
+               WHERE namespace = %(namespace)s AND digest = ANY(%(replaced)s)""",
+            replaced=replaced,
+        )
     sql.insert(
         "hipocampo.imported",
         (

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import pickle
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from hipocampo import (
     Draft,
     HipocampoError,
     InvalidInput,
     Memories,
-    Memory,
     Target,
     fields,
     kinds,
-    parse,
     public_id,
 )
 from hipocampo.plugins.importing import marks
@@ -26,63 +22,28 @@ from hipocampo.plugins.importing.api import (
     Invalid,
     Item,
     Notice,
+    Parts,
     Provenance,
     Record,
     Restored,
     Skipped,
+    Vault,
 )
-from hipocampo.plugins.importing.keeping_out import without_erased_sections
-from hipocampo.plugins.importing.report import ERASED, Report
+from hipocampo.plugins.importing.entries import Batch, Earlier, Entry, hashed
+from hipocampo.plugins.importing.preparing import Preparer
+from hipocampo.plugins.importing.report import Report
 from hipocampo.plugins.importing.screening import screened_row
+from hipocampo.plugins.importing.succession import SplitFile, Succession
 from hipocampo.services import export_jsonl
+from hipocampo.services.conversations import CONVERSATIONS
 from hipocampo.services.rows import ROW_STORE, Resource, Row
+
+__all__ = ["BATCH", "Batch", "Stage"]
 
 BATCH = 256
 _BATCH_BYTES = 2**20
 _HIGHEST_ID = 2**52  # later ids must stay exact in any reader of JSON
 _FAULTS_SHOWN = 10
-
-
-@dataclass
-class Entry:
-    """A checked record."""
-
-    draft: Draft
-    digest: bytes
-    origin: bytes | None
-    id: str
-    """The id that it has in its source."""
-    place: str
-    marks: set[bytes]
-    """The hashes that are looked up among the tombstones of erased memories."""
-    former_origin: bytes | None = None
-    wants_id: bool = False
-    saved_at: datetime | None = None
-    replaced_by: str = ""
-    supersedes: Sequence[str] = ()
-    fingerprints: Sequence[bytes] = ()
-    """A live memory with one of these fingerprints already says the same."""
-    versions: Sequence[Memory] = ()
-    """Every version of a restored memory. It is empty for other records."""
-
-    @property
-    def references(self) -> set[str]:
-        return {self.replaced_by} if self.replaced_by else export_jsonl.references(self.versions)
-
-    @property
-    def status(self) -> str:
-        if self.versions:
-            return self.versions[-1].status
-        return "retired" if self.replaced_by else "live"
-
-
-@dataclass
-class Batch:
-    entries: list[Entry] = field(default_factory=list)
-    referenced: list[Entry] = field(default_factory=list)
-    """Entries of other batches to which these refer."""
-    same_source: bool = False
-    """Whether the entries' former origins name the same source as they did before."""
 
 
 class Stage:
@@ -92,7 +53,8 @@ class Stage:
         self._memories, self._report = memories, report
         self._database = sqlite3.connect("")
         self._database.executescript(
-            """CREATE TABLE entries (id TEXT UNIQUE, entry BLOB);
+            """CREATE TABLE entries (id TEXT UNIQUE, digest BLOB UNIQUE, file BLOB, entry BLOB);
+               CREATE INDEX by_file ON entries (file);
                CREATE TABLE rows (row BLOB);
                CREATE TABLE seen (token BLOB PRIMARY KEY) WITHOUT ROWID"""
         )
@@ -103,17 +65,21 @@ class Stage:
         self.has_former_origins = False
         self.count = 0
         self.highest_id = 0
+        self._vault: Path | None = None
+        self._split_files: list[SplitFile] = []
+        self._leaving: list[Earlier] = []
 
     def close(self) -> None:
         self._database.close()
 
     def fill(self, items: Iterable[Item], project: str | None, skip_invalid: bool) -> None:
         faults: list[str] = []
+        preparer = Preparer(self._memories, self._report, project)
         for number, item in enumerate(items):
             if number % BATCH == 0:
                 self._memories.progress("Checking", number)
             try:
-                self._take(item, project)
+                self._take(item, preparer)
             except InvalidInput as error:
                 place = getattr(item, "place", "")
                 if skip_invalid:
@@ -127,6 +93,7 @@ class Stage:
             raise InvalidInput(
                 "\n".join([*faults, "Mend that, or leave such records out with --skip-invalid."])
             )
+        self._find_predecessors()
 
     def rows(self) -> Iterator[list[Row]]:
         cursor = self._database.execute("SELECT row FROM rows ORDER BY rowid")
@@ -143,6 +110,8 @@ class Stage:
                 entries, size = [], 0
         if entries:
             yield self._batch(entries)
+        for start in range(0, len(self._leaving), BATCH):
+            yield Batch(leaving=self._leaving[start : start + BATCH])
 
     def _batch(self, entries: list[Entry]) -> Batch:
         elsewhere = {id for each in entries for id in each.references} - {e.id for e in entries}
@@ -150,13 +119,19 @@ class Stage:
             self._database.execute("SELECT entry FROM entries WHERE id = ?", [id]).fetchone()
             for id in sorted(elsewhere)
         )
-        return Batch(entries, [pickle.loads(row[0]) for row in found if row], self.same_source)
+        referenced = [pickle.loads(row[0]) for row in found if row]
+        store = self._memories.kernel.registry.service(CONVERSATIONS)
+        return Batch(entries, referenced, self.same_source, conversations=store)
 
-    def _take(self, item: Item, project: str | None) -> None:
+    def _take(self, item: Item, preparer: Preparer) -> None:
         match item:
             case Record():
-                if entry := self._prepared(item, project):
+                if entry := preparer.entry(item, self.resource):
                     self._keep(entry)
+            case Parts():
+                self._keep_parts(item, preparer)
+            case Vault():
+                self._vault = item.path
             case Restored():
                 self._keep(self._restored(item))
             case Invalid():
@@ -188,64 +163,60 @@ class Stage:
         if self._is_first(f"{row.kind} {row.id}".encode()):
             self._database.execute("INSERT INTO rows VALUES (?)", [pickle.dumps(row)])
 
-    def _prepared(self, record: Record, project: str | None) -> Entry | None:
-        # A record is recognised by its times as read in UTC, whatever zone it was imported in.
-        given = parse(Draft, record.draft)
-        happened_at = given.happened_at
-        if happened_at:
-            happened_at = parse(Draft, record.draft, self._memories.zone).happened_at
-        content, erased = without_erased_sections(self._memories, given.content)
-        for memory_id in erased:
-            self._report.skipped.add(ERASED, f"{record.place}: memory {memory_id}")
-        if not content:
-            return None
-        said = given.replace(content=content, project=given.project or project)
-        notices: list[str] = []
-        plain = self._memories.prepare(said, notices)
-        for notice in notices:
-            self._report.notices.add(notice, record.place)
-        draft = plain
-        if self.resource:
-            draft = plain.replace(metadata={"resource_id": self.resource.id, **plain.metadata})
-        # The stored text is the masked one, and the rules of masking may have changed since.
-        body = record.body
-        masked_body = body and marks.body_of(plain) if body != given.content else plain.content
-        masked = plain if given.project else plain.replace(project=None)
-        local, plain_local, masked_local, given_local = (
-            each.replace(happened_at=happened_at) if happened_at != given.happened_at else each
-            for each in (draft, plain, masked, given)
+    def _keep_parts(self, parts: Parts, preparer: Preparer) -> None:
+        whole = preparer.former_entry(parts.former)
+        origin = hashed(parts.origin)
+        file = SplitFile(parts.place, [origin, *map(hashed, parts.former_origins)])
+        file.whole = whole.digest if whole else None
+        for record in parts.records:
+            if entry := preparer.entry(record, self.resource):
+                # Every origin starts with the file's, so that the file's earlier parts are found.
+                entry.origin, entry.is_part = origin + hashed(record.origin), True
+                entry.follow(whole)
+                if entry.draft.project == preparer.project_of(parts.repository):
+                    file.project, file.path = entry.draft.project, entry.draft.metadata.get("file")
+                self._keep(entry, origin)
+        self._split_files.append(file)
+
+    def _find_predecessors(self) -> None:
+        """Tie renamed notes and edited parts to their memories, and list the parts that left."""
+        succession = Succession(self._memories, self._has_seen, self._report.notices)
+        for file in self._split_files:
+            self._restage(succession.of_parts(file, list(self._entries(file.origins[0]))))
+        if self._vault:
+            self._restage(succession.of_notes(self._vault, self._entries))
+        self._leaving = succession.leaving
+        if self._leaving:
+            self._report.outcomes["retired"] = len(self._leaving)
+
+    def _entries(self, file: bytes | None = None) -> Iterator[Entry]:
+        """The parts of a split file, or else the entries that are not parts."""
+        found = self._database.execute(
+            "SELECT entry FROM entries WHERE file IS ? ORDER BY rowid", [file]
         )
-        known_by = marks.of_record(given, body) | marks.of_record(masked, masked_body)
-        prints = [local.fingerprint(), plain_local.fingerprint()]
-        if happened_at != given.happened_at:
-            known_by |= marks.of_record(given_local, body)
-            known_by |= marks.of_record(masked_local, masked_body)
-            prints += [draft.fingerprint(), plain.fingerprint()]
-        return Entry(
-            local,
-            _hash(f"{said.fingerprint().hex()} {record.replaced_by}"),
-            _hash(record.origin) if record.origin else None,
-            fields.storable(record.id),
-            record.place,
-            known_by,
-            former_origin=_hash(record.former_origin) if record.former_origin else None,
-            replaced_by=fields.storable(record.replaced_by),
-            saved_at=record.saved_at,
-            supersedes=[self._memories.get(each).id for each in record.supersedes],
-            fingerprints=prints,
+        return (pickle.loads(stored) for (stored,) in found)
+
+    def _restage(self, entries: Iterable[Entry]) -> None:
+        self._database.executemany(
+            "UPDATE entries SET entry = ? WHERE digest = ?",
+            ((pickle.dumps(entry), entry.digest) for entry in entries),
         )
+
+    def _has_seen(self, token: bytes | None) -> bool:
+        found = self._database.execute("SELECT 1 FROM seen WHERE token = ?", [token])
+        return bool(found.fetchone())
 
     def _restored(self, item: Restored) -> Entry:
         first, current = item.versions[0], item.versions[-1]
         self._target(current).check(current)
-        origin = _hash(f"{first.id} {first.saved_at} {first.fingerprint().hex()}")
-        digest = _hash(export_jsonl.line(export_jsonl.memory_record(item.versions)))
+        origin = hashed(f"{first.id} {first.saved_at} {first.fingerprint().hex()}")
+        digest = hashed(export_jsonl.line(export_jsonl.memory_record(item.versions)))
         known_by = marks.of_restored(item.versions)
         return Entry(
             current, digest, origin, current.id, item.place, known_by, versions=item.versions
         )
 
-    def _keep(self, entry: Entry) -> None:
+    def _keep(self, entry: Entry, file: bytes | None = None) -> None:
         if not all(map(self._is_first, {entry.digest, *entry.fingerprints[:1]})):
             self._report.skipped.add("It repeats an earlier record of the source.", entry.place)
             return
@@ -258,8 +229,8 @@ class Stage:
             if isinstance(number := public_id(id), int) and number <= _HIGHEST_ID:
                 self.highest_id = max(self.highest_id, number)
         self._database.execute(
-            "INSERT INTO entries VALUES (?, ?)",
-            [entry.id if owns_id else None, pickle.dumps(entry)],
+            "INSERT INTO entries VALUES (?, ?, ?, ?)",
+            [entry.id if owns_id else None, entry.digest, file, pickle.dumps(entry)],
         )
         self.count += 1
 
@@ -282,7 +253,3 @@ class Stage:
         return bool(
             self._database.execute("INSERT OR IGNORE INTO seen VALUES (?)", [token]).rowcount
         )
-
-
-def _hash(text: str) -> bytes:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).digest()

@@ -9,8 +9,14 @@ from typing import Any
 
 from hipocampo import InvalidInput, Kernel, Memory, Sql, Writer
 from hipocampo.plugins.importing import NAME
-from hipocampo.plugins.importing.matching import Matcher, Plan, note, rename_origins
-from hipocampo.plugins.importing.staging import Batch
+from hipocampo.plugins.importing.entries import Batch, Earlier
+from hipocampo.plugins.importing.matching import (
+    Matcher,
+    Plan,
+    note,
+    note_retirement,
+    rename_origins,
+)
 from hipocampo.services.export_jsonl import renumbered
 from hipocampo.services.rows import ROW_STORE, ROWS, Row, RowStore
 
@@ -41,7 +47,17 @@ def store_batch(writer: Writer, batch: Batch, highest_id: int) -> list[Plan]:
             writer.supersede(old_id, plan.memory)
     note(writer.sql, [plan for plan in (*plans, *to_come) if not plan.noted])
     rename_origins(writer.sql, matcher.renamed)
+    _retire(writer, batch.leaving)
     return plans
+
+
+def _retire(writer: Writer, leaving: Sequence[Earlier]) -> None:
+    """Retire the parts that left their file, except those that changed since they were read."""
+    by_id = {each.id: each for each in leaving}
+    found = writer.catalogue.where("id = ANY(%(ids)s)", ids=list(by_id)) if leaving else []
+    unchanged = [each for each in found if each.version == by_id[each.id].version]
+    retired = writer.revise_all([(each, each.replace(status="retired")) for each in unchanged])
+    note_retirement(writer.sql, [by_id[each.id]._replace(version=each.version) for each in retired])
 
 
 def _add(writer: Writer, plans: Sequence[Plan], ids: Mapping[str, str | None]) -> None:

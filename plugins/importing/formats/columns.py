@@ -6,12 +6,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from hipocampo import MEMORY_TYPES, InvalidInput, fields
+from hipocampo import MEMORY_TYPES, Draft, InvalidInput, fields, parse
 from hipocampo.plugins.importing.api import Invalid, Item, Notice, Record
 from hipocampo.plugins.importing.formats.dates import Dates
 from hipocampo.plugins.text.terms import fold
@@ -34,6 +35,7 @@ _NAMES = {
     "supersedes": ("supersedes",),
     "pinned": ("pinned",),
 }
+_LINK_OR_TAG = re.compile(r"\[\[([^\[\]]+)\]\]|((?:(?!\s#|\[\[)[^,])+)")
 _IDS = TypeAdapter[list[str]](fields.MemoryIds)
 _LABELS = TypeAdapter[list[str]](fields.Labels)
 
@@ -62,8 +64,51 @@ def recognised(names: tuple[str, ...]) -> dict[str, str]:
     }
 
 
+def names_tags(name: str) -> bool:
+    return plain(name) in _NAMES["categories"]
+
+
 def dates_in(rows: Iterable[Mapping[str, Any]]) -> Iterator[Any]:
-    return (row.get(recognised(tuple(row)).get("happened_at", "")) for row in rows)
+    return (_field(row, "happened_at") or _field(_nested(row), "happened_at") for row in rows)
+
+
+def _field(row: Mapping[str, Any], field: str) -> Any:
+    return row.get(recognised(tuple(row)).get(field, ""))
+
+
+def _nested(row: Mapping[str, Any]) -> dict[str, Any]:
+    nested = row.get("metadata")
+    return nested if isinstance(nested, dict) else {}
+
+
+def with_bare_labels(draft: Mapping[str, Any]) -> dict[str, Any]:
+    """The draft with tags such as `[[Movies]]`, `#ops` and `db,web` as plain, single names."""
+    bare = dict(draft)
+    if categories := draft.get("categories"):
+        bare["categories"] = [name for each in categories for name in _tags(each)]
+    project = draft.get("project")
+    if isinstance(project, str) and project.startswith("[[") and len(_tags(project)) == 1:
+        [bare["project"]] = _tags(project)
+    return bare
+
+
+def _tags(value: Any) -> list[Any]:
+    if isinstance(value, list):  # YAML reads an unquoted [[Movies]] as nested lists.
+        return [name for each in value for name in _tags(each)]
+    if not isinstance(value, str):
+        return [value]
+    found = _LINK_OR_TAG.findall(value.replace("[[", ",[["))
+    names = (link.partition("|")[0] or tag.strip().lstrip("#") for link, tag in found)
+    return [name.strip() for name in names if name.strip()]
+
+
+def written_tags(values: Mapping[str, Any]) -> list[Any]:
+    """The tags of a row or of front matter, with its links whole, for `with_bare_labels`."""
+    tags: list[Any] = []
+    for value in (composed(values[name]) for name in values if names_tags(name)):
+        has_links = isinstance(value, str) and "[[" in value and '"' not in value
+        tags += [value.replace(";", ",")] if has_links else _listed(value) if value else []
+    return tags
 
 
 def take_labels(values: dict[str, Any]) -> dict[str, Any]:
@@ -77,7 +122,7 @@ def take_labels(values: dict[str, Any]) -> dict[str, Any]:
     kind = str(values.get(names.get("type", ""))).strip().lower()
     if "memory_type" not in draft and kind in MEMORY_TYPES:
         draft["memory_type"] = values.pop(names["type"])
-    for name in [each for each in values if plain(each) in _NAMES["categories"]]:
+    for name in [each for each in values if names_tags(each)]:
         draft["categories"] = [*draft.get("categories", []), *_listed(composed(values.pop(name)))]
     # These are the original Hipocampo's names for `pinned`.
     if str(values.get("critico")).lower() == "true" or values.get("nivel") == "automatica":
@@ -124,7 +169,37 @@ def records(place: str, row: Mapping[str, Any], dates: Dates) -> Iterator[Item]:
         yield Notice("", f"The field {name[:80]!r} is kept as metadata, which is not searched.")
     if nested.keys() & values.keys():
         nested = {"metadata": nested}
-    yield Record(place, draft | {"metadata": nested | values}, supersedes=supersedes)
+    # Stores know the rows of the first release by this plain reading, so it must not change.
+    as_written = Record(place, draft | {"metadata": nested | values}, supersedes=supersedes)
+    full = {**as_written.draft, "categories": written_tags(row)}
+    yield from _fill_from_metadata(place, full, _nested(row), dates)
+    full = with_bare_labels(full)
+    is_plain = all(value == as_written.draft.get(name) for name, value in full.items() if value)
+    yield as_written if is_plain else replace(as_written, draft=full, former=as_written)
+
+
+def _fill_from_metadata(
+    place: str, draft: dict[str, Any], nested: Mapping[str, Any], dates: Dates
+) -> Iterator[Notice]:
+    """Take the date, tags and project that a row lacks from its `metadata`, where they fit."""
+    if "happened_at" not in draft and (written := _field(nested, "happened_at")):
+        try:
+            draft["happened_at"] = dates.read(written)
+        except InvalidInput as error:
+            yield Notice(place, f"The date in its metadata was not used: {error}")
+    labels = {"categories": written_tags(nested), "project": _field(nested, "project")}
+    for name, value in labels.items():
+        if value and not draft.get(name) and fits(with_bare_labels({name: value})):
+            draft[name] = value
+
+
+def fits(labels: Mapping[str, Any]) -> bool:
+    """Whether a draft can have these fields."""
+    try:
+        parse(Draft, {"target": "", "content": "-", **labels})
+    except InvalidInput:
+        return False
+    return True
 
 
 def _superseded(values: dict[str, Any], name: str) -> list[str]:

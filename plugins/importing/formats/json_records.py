@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
 from hipocampo.plugins.importing.api import Invalid, Item, Match, Source
-from hipocampo.plugins.importing.formats import columns
+from hipocampo.plugins.importing.formats import columns, mem0
 from hipocampo.plugins.importing.formats.dates import Dates
 from hipocampo.plugins.importing.formats.json_text import Found, document_values, line_values
 
 _BY_LINE = (".jsonl", ".ndjson")
+_LISTS = ("results", "records", "items", "data", "notes", "entries")
 
 
 class JsonRecords:
@@ -26,7 +28,7 @@ class JsonRecords:
         for found in _values(source):
             match found:
                 case (place, dict() as row):
-                    yield from columns.records(place, row, dates)
+                    yield from mem0.amended(columns.records(place, row, dates), row)
                 case (place, str() as text):
                     yield from columns.records(place, {"content": text}, dates)
                 case (place, _):
@@ -37,4 +39,15 @@ class JsonRecords:
 
 def _values(source: Source) -> Iterator[Found]:
     by_line = source.suffix in _BY_LINE and not source.head.startswith(("[", "{\n"))
-    return line_values(source) if by_line else document_values(source)
+    return line_values(source) if by_line else document_values(source, _holds_records)
+
+
+def _holds_records(name: str, first: Any, earlier: Collection[str]) -> bool:
+    """A record can have a field such as `results` too, so those must hold records, in no record."""
+    if name == "memories":
+        return True
+    if columns.plain(name) not in _LISTS or "content" in columns.recognised(tuple(earlier)):
+        return False
+    if first is None:
+        return name in ("results", "records")
+    return isinstance(first, dict) and "content" in columns.recognised(tuple(first))

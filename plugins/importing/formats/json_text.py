@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from decimal import Decimal
+from itertools import chain, islice
 from typing import Any
 
 import ijson
@@ -14,9 +17,14 @@ from hipocampo.plugins.importing.api import MAX_RECORD, Invalid, Notice, Source
 
 _DEEPEST = fields.MAX_METADATA_DEPTH
 _TOO_DEEP = f"It is nested more than {_DEEPEST} levels deep."
+_MOST_DIGITS = 4300
+_TOO_LONG = "It has a number with too many digits. Put quotes around it."
+_DIGITS = re.compile("[0-9]{20,}")
 
 Found = tuple[str, Any] | Invalid | Notice
 """A pair of (place, value), or else a problem or a notice to report."""
+HoldsRecords = Callable[[str, Any, Collection[str]], bool]
+"""Judges a list by its key, its first item (None if it is empty) and the keys before it."""
 
 
 def first_object(source: Source) -> dict[str, Any]:
@@ -28,12 +36,28 @@ def first_object(source: Source) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def key_paths(text: str) -> set[str]:
+    """The keys in the start of a JSON text, each as a path such as `entities.item.name`."""
+    paths = set()
+    with suppress(ijson.JSONError, ValueError):
+        start = _DIGITS.sub("0", text).encode(errors="replace")
+        for prefix, event, name in ijson.parse(start, multiple_values=True, buf_size=256):
+            if event == "map_key":
+                paths.add(f"{prefix}.{name}" if prefix else name)
+            elif prefix.count(".") > _DEEPEST:
+                break
+    return paths
+
+
 def line_values(source: Source, limit: int = MAX_RECORD) -> Iterator[Found]:
     for number, line in enumerate(source.lines(limit), 1):
         if line.strip():
             place = f"line {number}"
             try:
-                yield place, json.loads(line.lstrip("\ufeff"), object_pairs_hook=_object)
+                yield (
+                    place,
+                    json.loads(line.lstrip("\ufeff"), object_pairs_hook=_object, parse_int=_whole),
+                )
             except json.JSONDecodeError as error:
                 yield Invalid(place, f"It is not JSON: {error.msg}, column {error.colno}.")
             except ValueError as error:
@@ -42,9 +66,12 @@ def line_values(source: Source, limit: int = MAX_RECORD) -> Iterator[Found]:
                 yield Invalid(place, _TOO_DEEP)
 
 
-def document_values(source: Source) -> Iterator[Found]:
-    """Yield the items of a top-level list or `memories` list, or else each top-level object."""
-    document = _Document(source)
+def document_values(source: Source, holds_records: HoldsRecords) -> Iterator[Found]:
+    """Yield the items of a top-level list, or of the lists of records in a top-level object.
+
+    An object that has no such list is yielded itself.
+    """
+    document = _Document(source, holds_records)
     try:
         yield from document.values()
     except ijson.JSONError as error:
@@ -54,6 +81,14 @@ def document_values(source: Source) -> Iterator[Found]:
         raise document.fault(f"It is not JSON: {problem.splitlines()[0].rstrip('.')}.") from None
     except UnicodeDecodeError:
         raise document.fault("It has a \\u escape that stands for no character.") from None
+    except ArithmeticError:  # An exponent is out of range.
+        raise document.fault(_TOO_LONG) from None
+
+
+def _whole(digits: str) -> int:
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError(_TOO_LONG)
+    return int(digits)
 
 
 def _object(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -68,10 +103,12 @@ def _object(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 class _Document:
     """Feeds the parser a line at a time, and so knows the line of each event."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, holds_records: HoldsRecords) -> None:
+        self._holds_records = holds_records
         self._pieces = source.pieces(2**18)
         self._line, self._line_ended = 0, True
         self._record_size = 0
+        self._in_string, self._carried = False, ""
         self._events: Iterator[tuple[str, Any]] = ijson.basic_parse(self, multiple_values=True)
 
     def read(self, size: int) -> bytes:
@@ -82,7 +119,21 @@ class _Document:
         self._record_size += len(piece)
         if self._record_size > MAX_RECORD:
             raise self.fault(f"A record has over {MAX_RECORD:,} characters, the limit.")
+        self._check_numbers(piece)
         return piece.encode()
+
+    def _check_numbers(self, piece: str) -> None:
+        """Refuse a number that Python will not convert, which the parser does not survive."""
+        text = (self._carried + piece).replace("\\\\", "").replace('\\"', "")
+        spans = text.split('"')
+        outside = " ".join(spans[self._in_string :: 2])
+        if any(len(digits) > _MOST_DIGITS for digits in _DIGITS.findall(outside)):
+            raise self.fault(_TOO_LONG)
+        self._in_string ^= len(spans) % 2 == 0
+        # A piece may end inside an escape or inside a number.
+        last = spans[-1]
+        unfinished = last.removesuffix("\\") if self._in_string else last.rstrip("0123456789")
+        self._carried = last[len(unfinished) :]
 
     def fault(self, problem: str) -> InvalidInput:
         return InvalidInput(f"line {self._line}: {problem}")
@@ -91,30 +142,37 @@ class _Document:
         for event, _ in self._events:
             self._record_size = 0
             if event == "start_array":
-                yield from self._items()
+                for item in self._items():
+                    yield item
+                    self._record_size = 0
             elif event == "start_map":
                 yield from self._outer_object()
             else:
                 yield Invalid(f"line {self._line}", "It is neither an object nor a list.")
 
     def _outer_object(self) -> Iterator[Found]:
-        place, pairs, is_wrapper = f"line {self._line}", [], False
+        place, pairs, lists = f"line {self._line}", list[tuple[str, Any]](), list[str]()
         for _, name in self._until("end_map"):
             event, value = next(self._events)
-            if name == "memories" and event == "start_array":
-                is_wrapper = True
-                yield from self._items()
-            else:
+            if event != "start_array":
                 pairs.append((name, self._value(event, value, 1)))
-        if not is_wrapper:
+                continue
+            items = self._items()
+            first = list(islice(items, 1))
+            if self._holds_records(name, first[0][1] if first else None, [n for n, _ in pairs]):
+                lists.append(name)
+                for item in chain(first, items):
+                    yield item
+                    self._record_size = 0
+            else:
+                pairs.append((name, [item for _, item in chain(first, items)]))
+        if not lists:
             yield place, self._unique(pairs)
-        elif pairs:
-            names = ", ".join(name for name, _ in pairs)
-            yield Notice("", f"Only the list `memories` was read, and not: {names}.")
+        elif unread := ", ".join(name for name, value in pairs if value not in (None, [], {})):
+            yield Notice("", f"Only the list `{'`, `'.join(lists)}` was read, and not: {unread}.")
 
-    def _items(self) -> Iterator[Found]:
+    def _items(self) -> Iterator[tuple[str, Any]]:
         for number, (event, value) in enumerate(self._until("end_array"), 1):
-            self._record_size = 0
             yield f"line {self._line}, item {number}", self._value(event, value, 0)
 
     def _value(self, event: str, value: Any, depth: int) -> Any:

@@ -1,9 +1,8 @@
-"""A Markdown note, or a folder of them: each note is one memory."""
+"""A Markdown note, or a folder of them: each note is one memory, and so is each rule for agents."""
 
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,9 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from hipocampo import MEMORY_TYPES, Draft, InvalidInput, fields, parse
+from hipocampo import MEMORY_TYPES, InvalidInput, fields
 from hipocampo.plugins.importing.api import (
     Invalid,
     Item,
@@ -22,17 +19,14 @@ from hipocampo.plugins.importing.api import (
     Record,
     Skipped,
     Source,
+    Vault,
     WrongEncoding,
 )
-from hipocampo.plugins.importing.formats import columns
+from hipocampo.plugins.importing.formats import columns, front_matter, note_details, rules
 from hipocampo.plugins.importing.formats.dates import Dates, UnreadableDate
 
 _SUFFIXES = (".md", ".markdown")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_LONGEST_FRONT_MATTER = 2**16
-_DEEPEST = 16
 _UNTITLED = ("claude", "claude.local", "agents", "readme", "input")
-_AS_TEXT = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # `no` and `1.10` stay as written
 
 
 class Notes:
@@ -48,9 +42,10 @@ class Notes:
             for each in _walk(root):
                 if isinstance(each, Path):
                     with suppress(InvalidInput, OSError):
-                        yield _split(_text(replace(source, path=each)))[0]
+                        yield front_matter.split(_text(replace(source, path=each)))[0]
 
         dates = Dates(source.date_order, lambda: columns.dates_in(headers()))
+        yield Vault((root if root.is_dir() else root.parent).resolve())
         for each in _walk(root):
             if not isinstance(each, Path):
                 yield each
@@ -90,15 +85,19 @@ def _walk(root: Path) -> Iterator[Path | Skipped | Invalid]:
 def _note(source: Source, path: Path, place: str, dates: Dates) -> Iterator[Item]:
     text = _text(source)
     try:
-        header, body = _split(text)
+        header, body = front_matter.split(text)
     except InvalidInput as error:
         yield Notice(place, f"Front matter that {error} was kept as part of the text.")
         header, body = {}, text.strip()
     if not body and not header:
         yield Skipped(place, "The note is empty.")
+        if rules.holds_rules(path):  # Any rules that it had are retired.
+            yield from rules.parts(path, Record(place, {}), "")
         return
+    tags = columns.written_tags(header) + (front_matter.unquoted_hashtags(text))
     unfit = {name: header.pop(name) for name in list(header) if not _fits(name, header[name])}
-    for key in unfit:
+    tags_fit = columns.fits(columns.with_bare_labels({"categories": tags}))
+    for key in (each for each in unfit if not (tags_fit and columns.names_tags(each))):
         yield Notice(place, f"A value of {key[:80]!r} that fits no field was kept as metadata.")
     draft = columns.take_labels(header)
     header |= unfit
@@ -112,19 +111,27 @@ def _note(source: Source, path: Path, place: str, dates: Dates) -> Iterator[Item
     if not isinstance(title, str):
         title = "" if body and path.stem.lower() in _UNTITLED else columns.composed(path.stem)
     is_titled = title.casefold() in body.partition("\n")[0].casefold()
-    text = body if is_titled else f"{title}\n\n{body}".strip()
-    draft |= {"target": columns.TECHNICAL, "content": text, "metadata": {"file": place, **header}}
+    content = body if is_titled else f"{title}\n\n{body}".strip()
+    draft |= {
+        "target": columns.TECHNICAL,
+        "content": content,
+        "metadata": {"file": place, **header},
+    }
     modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    yield Record(place, draft, origin=str(path.resolve()), body=body or text, saved_at=modified)
+    # Stores know the notes of the first release by this plain reading, so it must not change.
+    plain = Record(
+        place, draft, origin=str(path.resolve()), body=body or content, saved_at=modified
+    )
+    if rules.holds_rules(path):
+        yield from rules.parts(path, plain, body)
+    else:
+        yield from note_details.read(plain, path.stem, title, body, tags if tags_fit else [], dates)
 
 
 def _fits(name: str, value: Any) -> bool:
     """Whether a value suits the field of that name. In a vault, `project: [[Shop]]` does not."""
     labels = columns.take_labels({name: value})
-    try:
-        if labels:
-            parse(Draft, {"target": "", "content": "-", **labels})
-    except InvalidInput:
+    if labels and not columns.fits(labels):
         return False
     return str(labels.get("memory_type", "event")).strip().lower() in MEMORY_TYPES
 
@@ -136,33 +143,3 @@ def _text(source: Source) -> str:
         if (size := size + len(piece)) > fields.MAX_TEXT:
             raise InvalidInput(f"It has over {fields.MAX_TEXT:,} characters, the limit. Split it.")
     return str(columns.composed("".join(pieces)))
-
-
-def _split(text: str) -> tuple[dict[str, Any], str]:
-    """The front matter and the rest."""
-    found = _FRONT_MATTER.match(text)
-    if not found:
-        return {}, text.strip()
-    if len(found[1]) > _LONGEST_FRONT_MATTER:
-        raise InvalidInput(f"has over {_LONGEST_FRONT_MATTER:,} characters")
-    try:
-        _check_shape(found[1])
-        header = yaml.load(found[1], _AS_TEXT) if found[1].strip() else {}
-    except yaml.YAMLError:
-        raise InvalidInput("is not YAML") from None
-    if not isinstance(header, dict):  # text, or a heading, between two rules
-        return {}, text.strip()
-    if len(header) != len(getattr(yaml.compose(found[1], _AS_TEXT), "value", None) or ()):
-        raise InvalidInput("repeats a key")
-    filled = {name: value for name, value in header.items() if value not in ("", "null", "~")}
-    return filled, text[found.end() :].strip()
-
-
-def _check_shape(front_matter: str) -> None:
-    """A few aliases can stand for gigabytes, and deep nesting overflows the parser's stack."""
-    depth = 0
-    for event in yaml.parse(front_matter, _AS_TEXT):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > _DEEPEST or isinstance(event, yaml.AliasEvent):
-            raise InvalidInput(f"has YAML aliases or over {_DEEPEST} levels")

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+import sqlite3
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 from pydantic import BaseModel
 
 from hipocampo import MEMORY_TYPES, InvalidInput, fields, parse
-from hipocampo.plugins.importing.api import Invalid, Item, Match, Notice, Record, Source
+from hipocampo.plugins.importing.api import Invalid, Item, Match, Notice, Record, Skipped, Source
 from hipocampo.plugins.importing.formats import json_text
-from hipocampo.plugins.importing.formats.columns import PROFILE, TECHNICAL, composed
+from hipocampo.plugins.importing.formats.columns import PROFILE, TECHNICAL, composed, recognised
 from hipocampo.plugins.importing.formats.dates import exact_moment
 
-_NODE = re.compile(
-    r'^\{(?=.*"type": ?"(entity|relation)")(?=.*"(entityType|relationType)":)', re.MULTILINE
-)
+_LISTS = ("entities", "relations")
+_SHAPES = ({"name", "entityType"}, {"name", "observations"}, {"from", "to", "relationType"})
+_TYPED = r'"type": ?"(entity|relation)"'
+_SQLITE = "SQLite format 3"
+_EXPORTED = ("content", "content_hash", "created_at", "updated_at", "memory_type", "store")
 _PEOPLE = ("person", "user", "persona", "usuario")
 
 
@@ -35,26 +40,91 @@ class ReferenceServer:
     """The knowledge graph of the MCP reference server: a memory for each observation and edge."""
 
     def recognise(self, source: Source) -> Match:
-        is_graph = source.suffix not in (".md", ".markdown") and _NODE.search(source.head)
-        return Match.CERTAIN if is_graph else Match.NO
+        if source.suffix in (".md", ".markdown") or not source.head.startswith(("{", "[")):
+            return Match.NO
+        # The server itself passes over a damaged line, so the first one does not decide.
+        texts = (source.head, source.head.partition("\n")[2] if _is_by_line(source) else "")
+        return Match.CERTAIN if any(map(_is_graph, texts)) else Match.NO
 
     def read(self, source: Source) -> Iterator[Item]:
-        return _each_object(json_text.line_values(source), _graph_records)
+        if _is_by_line(source):
+            return _each_object(json_text.line_values(source), _graph_records)
+        values = json_text.document_values(source, lambda name, *_: name in _LISTS)
+        return _each_object(values, _graph_records)
+
+
+def _is_by_line(source: Source) -> bool:
+    first = source.head.partition("\n")[0].strip()
+    is_whole = first.startswith("{") and (first.endswith("}") or source.suffix == ".jsonl")
+    return is_whole and first != "{" and json_text.key_paths(first).isdisjoint(_LISTS)
+
+
+def _is_graph(text: str) -> bool:
+    paths = json_text.key_paths(text)
+    for place in ("", "item.", "entities.item.", "relations.item."):
+        keys = {path.removeprefix(place) for path in paths if path.startswith(place)}
+        # A record with a text of its own is no node, unless it says that it is.
+        is_node = "content" not in recognised(tuple(keys)) or re.search(_TYPED, text)
+        if is_node and any(shape <= keys for shape in _SHAPES):
+            return True
+    return paths == set(_LISTS)
 
 
 class MemoryService:
-    """The JSON that mcp-memory-service exports, from its exporter or from its dashboard."""
+    """The SQLite file of mcp-memory-service, or the JSON from its exporter or its dashboard."""
 
     def recognise(self, source: Source) -> Match:
+        if source.head.startswith(_SQLITE):
+            with suppress(InvalidInput), closing(_service_rows(source)) as rows:
+                next(rows, None)
+                return Match.CERTAIN
         is_export = source.head.startswith("{") and re.search(
             r'(?<!\\)"(export_metadata|exported_memories)":', source.head
         )
         return Match.CERTAIN if is_export else Match.NO
 
     def read(self, source: Source) -> Iterator[Item]:
+        if source.head.startswith(_SQLITE):
+            yield from _each_object(_service_rows(source), _stored_records)
+            return
+        found = json_text.document_values(source, lambda name, *_: name == "memories")
         # A notice would only say that the export's own details are not a memory.
-        values = (e for e in json_text.document_values(source) if not isinstance(e, Notice))
-        return _each_object(values, _service_records)
+        values = (each for each in found if not isinstance(each, Notice))
+        yield from _each_object(values, _service_records)
+        yield Notice(
+            "",
+            "This export does not say which memories lost a conflict, so they count as current. "
+            "To retire them, import mcp-memory-service's sqlite_vec.db.",
+        )
+
+
+def _service_rows(source: Source) -> Generator[json_text.Found]:
+    """The rows of its table, whose later columns come and go with its version."""
+    assert source.path is not None
+    try:
+        with closing(sqlite3.connect(f"{source.path.as_uri()}?mode=ro", uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            for row in database.execute("SELECT * FROM memories ORDER BY id, content_hash"):
+                yield f"row {row['id']}", dict(row)
+    except sqlite3.Error as error:
+        raise InvalidInput(
+            f"It cannot be read as mcp-memory-service's database: {error}."
+        ) from None
+
+
+def _stored_records(place: str, row: dict[str, Any]) -> Iterator[Item]:
+    if row.get("deleted_at"):
+        yield Skipped(place, "It was deleted there.")
+        return
+    try:
+        metadata = json.loads(row.get("metadata") or "{}") or {}
+        if row.get("superseded_by"):
+            metadata["superseded_by"] = row["superseded_by"]
+    except (ValueError, TypeError, RecursionError):
+        raise InvalidInput("metadata: must be a JSON object.") from None
+    tags = [each.strip() for each in str(row.get("tags") or "").split(",") if each.strip()]
+    exported = {name: row[name] for name in _EXPORTED if name in row}
+    yield from _service_records(place, exported | {"tags": tags, "metadata": metadata})
 
 
 def _each_object(
@@ -74,7 +144,12 @@ def _each_object(
 
 
 def _graph_records(place: str, node: dict[str, Any]) -> Iterator[Item]:
-    kind, target = node.get("type"), TECHNICAL
+    kind, target = node.get("type", node.get("_type")), TECHNICAL
+    if kind == "_aim":
+        yield Skipped(place, "It only marks the file as a knowledge graph.")
+        return
+    if kind not in ("entity", "relation"):
+        kind = "relation" if "relationType" in node else "entity" if "name" in node else None
     if kind == "entity":
         entity = parse(_Entity, node)
         subject = f"{entity.name} ({entity.entityType})" if entity.entityType else entity.name
@@ -85,7 +160,9 @@ def _graph_records(place: str, node: dict[str, Any]) -> Iterator[Item]:
         texts = [f"{node['from']} {relation.relationType.replace('_', ' ')} {relation.to}"]
     else:
         raise InvalidInput("It is neither an entity nor a relation between two.")
-    metadata = {name: value for name, value in node.items() if name not in ("type", "observations")}
+    # Files name a node's kind in `type`, in `_type` or nowhere, and it is the same node.
+    left_out = ("observations", "type" if node.get("type") == kind else "_type")
+    metadata = {name: value for name, value in node.items() if name not in left_out}
     for text in texts:
         yield Record(place, {"target": target, "content": composed(text), "metadata": metadata})
 

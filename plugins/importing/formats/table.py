@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
 from hipocampo import InvalidInput
-from hipocampo.plugins.importing.api import MAX_RECORD, Invalid, Item, Match, Notice, Source
+from hipocampo.plugins.importing.api import (
+    MAX_RECORD,
+    Invalid,
+    Item,
+    Match,
+    Notice,
+    Skipped,
+    Source,
+)
 from hipocampo.plugins.importing.formats import columns
 from hipocampo.plugins.importing.formats.dates import Dates
 
@@ -17,6 +26,12 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # a control character, since csv needs one
 _HEADER_WITHIN = 30
 _MOST_COLUMNS = 1000
+_TOTAL = re.compile(
+    r"(?:grand |sub-? ?)?(?:totals?|totale?s?|sum|suma|summe|gesamt)(?: general)?"
+    r"[\s:]*(?:\(?(?P<count>[0-9]+)(?: \w+)?\)?)?",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"[-+($€£\s]*(?:[0-9][0-9.,'\s]*)?[%$€£)]?|=[A-Z]+\(.*\)")
 
 
 @dataclass(frozen=True)
@@ -87,7 +102,8 @@ def _rows(source: Source, header: _Header) -> Iterator[tuple[str, dict[str, str]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     names = [name or f"column {number}" for number, name in enumerate(header.names, 1)]
     needed = max(number for number, name in enumerate(header.names, 1) if name)
-    snippet = columns.recognised(tuple(names)).get("code_snippet")
+    known = columns.recognised(tuple(names))
+    snippet, above = known.get("code_snippet"), 0
     while True:
         place = f"line {header.line + reader.line_num + 1}"
         try:
@@ -104,6 +120,8 @@ def _rows(source: Source, header: _Header) -> Iterator[tuple[str, dict[str, str]
             continue
         if bare == header.names:
             yield place, Notice(place, "A repeat of the header was not imported.")
+        elif _is_total(bare, dict(zip(names, bare, strict=False)), known, above):
+            yield place, Skipped(place, "It is a row of totals.")
         elif len(cells) < needed or any(bare[needed:]):
             problem = f"It has {len(cells)} of the header's {needed} cells."
             if len(cells) > needed:
@@ -114,4 +132,15 @@ def _rows(source: Source, header: _Header) -> Iterator[tuple[str, dict[str, str]
             row = dict(zip(names[:needed], bare, strict=False))
             if snippet and row[snippet]:
                 row[snippet] = cells[names.index(snippet)]  # its indentation matters
+            above += 1
             yield place, row
+
+
+def _is_total(cells: list[str], row: dict[str, str], known: dict[str, str], above: int) -> bool:
+    """Whether a row has only a label such as "Total" and figures, under `above` other rows."""
+    words = [cell for cell in cells if not _FIGURE.fullmatch(cell)]
+    label = _TOTAL.fullmatch(words[0]) if above and len(words) == 1 else None
+    if not label or label["count"] not in (None, str(above)):
+        return False
+    date = row.get(known.get("happened_at", ""), "")
+    return sum(map(str.isdigit, date)) < 6  # A real note can have a date, such as 04.03.2025.

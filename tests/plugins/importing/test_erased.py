@@ -101,7 +101,7 @@ def test_a_note_stays_out_in_any_version_under_any_name(memories, write):
     for dry_run in (True, False):
         report = imported(memories, folder, project="other", dry_run=dry_run)
         assert kept_out(report) == ["Renamed.md", "Treatment.md"]
-    assert texts(memories) == [f"Luis\n\n{BODY}"]
+    assert texts(memories) == [f"Luis\n\n{BODY}\n\npatient: Luis"]
 
 
 def test_a_note_with_a_masked_secret_stays_out_when_renamed(memories, write):

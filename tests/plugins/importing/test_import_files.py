@@ -51,6 +51,13 @@ SAME = {
     "lines.jsonl": "\ufeff" + LINES.replace("}\n", "}\r\n\r\n"),
     "lines.json": LINES,
     "list.jsonl": json.dumps(OBJECTS),
+    "results.json": json.dumps({"count": 2, "next": None, "results": OBJECTS}),
+    "records.json": json.dumps({"source": {"sdk": "python"}, "records": OBJECTS}, indent=2),
+    "total.csv": CLEAN + "Total,,2,,\n",
+    "short-total.csv": CLEAN + "Total: 2 notes\n",
+    "total-aside.csv": CLEAN + "2,Grand total,,,\n",
+    "links.csv": CLEAN.replace("db,ops", "[[db]], [[ops|Operations]]"),
+    "hashtags.csv": CLEAN.replace("db,ops", "#db #ops"),
 }
 
 
@@ -91,6 +98,10 @@ REFUSED = {
     "deep.jsonl": ('{"content":' + "[" * 100_000, "nested more than"),
     "long.json": (json.dumps(["x" * (2**24 + 1)]), "the limit"),
     "long.md": ("x" * (2**20 + 1), "the limit"),
+    "nul.csv": ("content\nA\nB\0C\n", "line 3: has a NUL character"),
+    "digits.json": (f'[{{"content": "A", "n": {"7" * 5000}}}]', "line 1.*too many digits"),
+    "digits.jsonl": (f'{{"content": "A", "n": {"7" * 5000}}}', "line 1.*too many digits"),
+    "exponent.json": (f'[{{"content": "A", "n": 1e{"7" * 50}}}]', "line 1.*too many digits"),
     "what.bin": ("Something", "--format"),
 }
 
@@ -139,15 +150,15 @@ def test_a_vault_gives_a_memory_for_each_note_and_accounts_for_the_rest(memories
         write(f"vault/{other}", "")
     (tmp_path / "vault" / "link.md").symlink_to(write("outside.md", "Private"))
     report = imported(memories, tmp_path / "vault")
-    assert counts(report) == {"added": 6, "skipped": 4}
+    assert counts(report) == {"added": 7, "skipped": 4}
     assert len(report["notices"]) == 3
     notes = {memory.metadata["file"]: memory for memory in stored(memories)}
     pool, limits = notes["Pool size.md"], notes["a/b.MD"]
-    assert pool.content == "Pool size\n\nKeep it at ten. See [[Limits]]."
+    assert pool.content == "Pool size\n\nKeep it at ten. See [[Limits]].\n\nversion: 1.10"
     assert (pool.categories, pool.time) == (["db", "no"], day(2025, 3, 4))
     assert pool.metadata["version"] == "1.10"
     assert (limits.content, limits.memory_type) == ("# Limits\nTen.", "decision")
-    assert notes["CLAUDE.md"].content == "# Rules\n\n- Run the tests\n\n---\n\nMore"
+    assert texts(memories)[:2] == ["Rules\n\nRun the tests", "Rules\n\nMore"]
     assert "b: [*a, *a]" in notes["bomb.md"].content and "a: b: c" in notes["broken.md"].content
 
 

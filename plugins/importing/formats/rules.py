@@ -1,0 +1,127 @@
+"""Files of rules for agents, such as `CLAUDE.md` and `AGENTS.md`: each rule is one memory."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from hipocampo.plugins.importing.api import Item, Parts, Record, Skipped
+from hipocampo.plugins.importing.formats import columns
+
+_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md")
+_CLIENT_FOLDERS = (".claude", ".codex", ".gemini", ".config/opencode")
+_COMMENT = re.compile(r"<!--.*-->", re.DOTALL)
+_INCLUDES = re.compile(r"(@\S+\s*)+")
+_BOLD_LINE = re.compile(r"(\*\*|__)[^*_.!\n]{1,80}\1:?")
+_LEAD_IN = re.compile(r"[^\n]{1,300}:[*_]*")
+
+
+@dataclass
+class _Rule:
+    context: list[str]
+    """The headings above it, and the sentence that introduces its list."""
+    text: str
+
+
+def holds_rules(path: Path) -> bool:
+    return path.name.casefold() in map(str.casefold, _NAMES)
+
+
+def parts(path: Path, whole: Record, body: str) -> Iterator[Item]:
+    """Yield the rules in `body`. `whole` is the file as one note."""
+    path = path.resolve()
+    # The rules in a client's own folder hold in every project.
+    is_global = any(path.parent == (Path.home() / each).resolve() for each in _CLIENT_FOLDERS)
+    repository = next((each for each in path.parents if (each / ".git").exists()), None)
+    home = path.parent.parent if path.parent.name in _CLIENT_FOLDERS else path.parent
+    home = path.parent if is_global else repository or home
+    shared = columns.with_bare_labels({"memory_type": "decision", **whole.draft, "pinned": False})
+    shared["metadata"] = {"file": path.relative_to(home).as_posix(), "part": "rule"}
+    records = []
+    for number, rule in enumerate(_rules(body), 1):
+        place = f"{whole.place}, rule {number}"
+        if _INCLUDES.fullmatch(rule.text):
+            yield Skipped(place, "It only includes another file. Import that one by name.")
+            continue
+        content = f"{' > '.join(rule.context)}\n\n{rule.text}".strip()
+        records.append(
+            Record(
+                place,
+                shared | {"content": content},
+                origin=content,
+                folder="" if is_global else str(home),
+                body=rule.text,
+                saved_at=whole.saved_at,
+            )
+        )
+    siblings = (path.with_name(name) for name in _NAMES)
+    yield Parts(
+        whole.place,
+        str(path),
+        records,
+        former_origins=[str(each) for each in siblings if each.is_symlink() or not each.exists()],
+        former=whole,
+        repository="" if is_global else str(repository or ""),
+    )
+
+
+def _rules(body: str) -> list[_Rule]:
+    """A rule is a paragraph or an item of a list, with the code and the tables that follow it."""
+    lines = body.split("\n")
+
+    def source(node: SyntaxTreeNode) -> str:
+        start, end = node.map or (0, 0)
+        return textwrap.dedent("\n".join(lines[start:end])).strip()
+
+    rules: list[_Rule] = []
+    headings: dict[int, str] = {}
+    paragraph: _Rule | None = None  # the rule that a block of code or a list would continue
+    blocks = SyntaxTreeNode(MarkdownIt().enable("table").parse(body)).children
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        text = source(block)
+        level = _heading_level(block, following, text)
+        if not level and block.type == "paragraph" and paragraph is None and 7 in headings:
+            del headings[7]  # A bold line covers only the list or the code right under it.
+        if level:
+            headings = {each: name for each, name in headings.items() if each < level}
+            name = " ".join(block.children[0].content.split()).strip("*_:")
+            # A heading with nothing under it is a rule itself.
+            if following is None or (
+                following.type == "heading" and int(following.tag[1]) <= level
+            ):
+                rules += [_Rule(list(headings.values()), name)] if name and level > 1 else []
+            headings[level], paragraph = name, None
+        elif block.type == "hr" or (block.type == "html_block" and _COMMENT.fullmatch(text)):
+            paragraph = None
+        elif block.type == "bullet_list":
+            context = list(filter(None, headings.values()))
+            if paragraph and _LEAD_IN.fullmatch(paragraph.text):
+                context.append(" ".join(rules.pop().text.split()).removesuffix(":"))
+            items = (_without_bullet(source(item)) for item in block.children)
+            rules += [_Rule(context, item) for item in items if item]
+            paragraph = None
+        elif paragraph and block.type != "paragraph":  # Numbered steps stay together, too.
+            paragraph.text += f"\n\n{text}"
+        else:
+            paragraph = _Rule(list(filter(None, headings.values())), text)
+            rules.append(paragraph)
+    return rules or [_Rule([], name) for name in headings.values() if name]
+
+
+def _heading_level(block: SyntaxTreeNode, following: SyntaxTreeNode | None, text: str) -> int:
+    """From 1 to 6 for a heading, 7 for a bold line that serves as one, and else 0."""
+    if block.type == "heading":
+        return int(block.tag[1])
+    has_content = following is not None and following.type in ("bullet_list", "fence", "table")
+    return 7 if has_content and block.type == "paragraph" and _BOLD_LINE.fullmatch(text) else 0
+
+
+def _without_bullet(item: str) -> str:
+    first, _, rest = item[1:].lstrip().partition("\n")
+    return f"{first}\n{textwrap.dedent(rest)}".strip()

@@ -1,0 +1,238 @@
+"""Finds the memory of a note that was renamed, or of a part of a file that was edited.
+
+Such a record has neither the digest nor the origin under which it was imported, so it is compared
+with the records that have left the source.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hipocampo import Memories, Memory
+from hipocampo.plugins.importing import marks, resemblance
+from hipocampo.plugins.importing.entries import Earlier, Entry, hashed
+from hipocampo.plugins.importing.matching import ledger, left_by_an_undone_import
+from hipocampo.plugins.importing.report import Tally
+
+MOST_COMPARED = 500
+"""The most new records, and the most departed ones, that are compared word by word."""
+_PAGE = 256
+_SAME_PART = 0.5
+# A wrong guess hides another note's text in the history, so notes must be more alike, and clearly.
+_SAME_NOTE, _LEAD = 0.6, 0.1
+_ROWS = """SELECT i.digest, i.origin, i.version, m.key, m.metadata ->> 'file' AS file
+           FROM hipocampo.imported i JOIN hipocampo.memories m USING (namespace, id)
+           WHERE namespace = %(namespace)s"""
+
+T = TypeVar("T")
+
+
+@dataclass
+class SplitFile:
+    place: str
+    origins: list[bytes]
+    """Its origin, and then any that it may have had."""
+    whole: bytes | None = None
+    """Its digest if it was imported as one record."""
+    project: str | None = None
+    path: str | None = None
+    """With `project`, this names the file in every clone of its repository."""
+
+
+@dataclass
+class _Departed:
+    """An imported record that the source no longer has."""
+
+    earlier: Earlier
+    imported: Memory
+    """Its memory as the import left it."""
+    is_live: bool
+    is_untouched: bool
+
+    @property
+    def texts(self) -> set[str]:
+        """Its text with and without the first line, which may have come from its name."""
+        return {self.imported.content, marks.body_of(self.imported)}
+
+
+class Succession:
+    def __init__(
+        self, memories: Memories, is_staged: Callable[[bytes | None], bool], notices: Tally
+    ) -> None:
+        self._memories, self._is_staged, self._notices = memories, is_staged, notices
+        self._taken: set[str] = set()
+        self.leaving: list[Earlier] = []
+
+    def of_parts(self, file: SplitFile, parts: Sequence[Entry]) -> list[Entry]:
+        """Return the parts that replace earlier ones. The other earlier ones join `leaving`."""
+        departed = list(self._departed(self._earlier_parts(file), but_for_project=True))
+        whole = [each for each in departed if not each.imported.metadata.get("part")]
+        earlier = [each for each in departed if each.imported.metadata.get("part")]
+        fresh = list(self._fresh(parts)) if earlier else []
+        heirs = list(self._unchanged(fresh, earlier))
+        heirs += self._edited(fresh, earlier, Counter(), _SAME_PART, lead=0)
+        for each in (*whole, *earlier):
+            if each.is_live and each.is_untouched and each.earlier.id not in self._taken:
+                self._taken.add(each.earlier.id)
+                self.leaving.append(each.earlier)
+                place = f"{file.place}: memory {each.earlier.id}"
+                self._notices.add("What the file no longer says in that form is retired.", place)
+        return heirs
+
+    def of_notes(self, vault: Path, notes: Callable[[], Iterator[Entry]]) -> list[Entry]:
+        """Return the notes that were imported under another name."""
+        if next(self._fresh(notes()), None) is None:
+            return []
+        departed = list(self._departed(self._missing_notes(vault)))
+        if not departed:
+            return []
+        heirs = list(self._unchanged(self._fresh(notes()), departed))
+        moved = {each.digest for each in heirs}
+        others = (each for each in self._fresh(notes()) if each.digest not in moved)
+        fresh = list(islice(others, MOST_COMPARED + 1))
+        # Words that the other notes have too, as from a template, say little about a rename.
+        wanted = {word for each in fresh for word in resemblance.words(_text(each))}
+        wanted |= {word for each in departed for word in resemblance.words(each.imported.content)}
+        new = {each.digest for each in fresh}
+        common = Counter[str]()
+        for each in (note for note in notes() if note.digest not in new):
+            common.update(resemblance.words(_text(each)) & wanted)
+        edited = self._edited(fresh, departed, common, _SAME_NOTE, _LEAD)
+        for each in edited:
+            self._notices.add(
+                "A new note resembles one that is gone, so it counts as that note, renamed.",
+                each.place,
+            )
+        return heirs + edited
+
+    def _earlier_parts(self, file: SplitFile) -> list[Any]:
+        sql = self._memories.sql
+        rows = sql.all(f"{_ROWS} AND i.digest = %(whole)s", whole=file.whole)
+        for origin in file.origins:
+            rows += sql.all(
+                f"{_ROWS} AND i.origin BETWEEN %(first)s AND %(last)s ORDER BY m.key",
+                first=origin,
+                last=origin + b"\xff" * len(origin),
+            )
+        if file.project:
+            rows += sql.all(
+                f"""{_ROWS} AND hipocampo.label_key(m.project) = hipocampo.label_key(%(project)s)
+                    AND m.metadata ->> 'file' = %(path)s AND m.metadata ? 'part' ORDER BY m.key""",
+                project=file.project,
+                path=file.path,
+            )
+        return rows
+
+    def _missing_notes(self, vault: Path) -> Iterator[Any]:
+        last = b""
+        while rows := self._memories.sql.all(
+            f"""{_ROWS} AND i.origin > %(last)s AND m.metadata ? 'file'
+                ORDER BY i.origin LIMIT 5000""",
+            last=last,
+        ):
+            last = rows[-1].origin
+            for row in rows:
+                path = vault / (row.file or "")
+                if row.origin == hashed(str(path)) and not os.path.lexists(path):
+                    yield row
+
+    def _departed(self, rows: Iterable[Any], but_for_project: bool = False) -> Iterator[_Departed]:
+        """With `but_for_project`, a move to another project, as in a rename, is not an edit."""
+        catalogue = self._memories.catalogue
+        latest, staying = dict[int, Any](), set[int]()
+        for row in rows:
+            if self._is_staged(row.digest) or self._is_staged(row.origin):
+                staying.add(row.key)
+            elif row.version >= latest.get(row.key, row).version:
+                latest[row.key] = row
+        for keys in _pages(key for key in latest if key not in staying):
+            stored, history = catalogue.by_keys(keys), catalogue.history(keys)
+            undone = left_by_an_undone_import(self._memories.sql, keys)
+            for key in (each for each in keys if each in stored):
+                memory, row = stored[key], latest[key]
+                versions = {} if key in undone else {v.version: v for v in history.get(key, [])}
+                imported = versions.get(row.version, memory)
+                now = memory.replace(project=imported.project) if but_for_project else memory
+                earlier = Earlier(row.digest, memory.id, memory.version)
+                yield _Departed(
+                    earlier, imported, memory.status == "live", now.same_state(imported)
+                )
+
+    def _fresh(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """The entries that no earlier import knows."""
+        sql = self._memories.sql
+        for page in _pages(entries):
+            digests = [name for each in page for name in _digests(each)]
+            origins = [each.origin for each in page if each.origin]
+            known = {row.digest for row in ledger(sql, "digest", digests)}
+            known |= {row.origin for row in ledger(sql, "origin", origins)}
+            yield from (e for e in page if known.isdisjoint([e.origin, *_digests(e)]))
+
+    def _unchanged(self, fresh: Iterable[Entry], departed: Sequence[_Departed]) -> Iterator[Entry]:
+        by_text = defaultdict[str, list[_Departed]](list)
+        for each in departed:
+            for text in each.texts:
+                by_text[text].append(each)
+        for entry in fresh:
+            for each in by_text.get(_text(entry), []):
+                if each.earlier.id not in self._taken and _same_day(entry, each):
+                    yield self._inherit(entry, each)
+                    break
+
+    def _edited(
+        self,
+        fresh: Sequence[Entry],
+        departed: Sequence[_Departed],
+        common: Counter[str],
+        least: float,
+        lead: float,
+    ) -> list[Entry]:
+        new = [each for each in fresh if not each.replaces_version]
+        old = [
+            d for d in departed if d.is_live and d.is_untouched and d.earlier.id not in self._taken
+        ]
+        if not new or not old:
+            return []
+        if max(len(new), len(old)) > MOST_COMPARED:
+            self._notices.add(
+                f"Over {MOST_COMPARED} records are new or gone, so edited ones were not paired."
+            )
+            return []
+        pairs = resemblance.pairs(
+            [_text(each) for each in new], [each.texts for each in old], common, least, lead
+        )
+        return [self._inherit(new[i], old[j]) for i, j in pairs if _same_day(new[i], old[j])]
+
+    def _inherit(self, entry: Entry, departed: _Departed) -> Entry:
+        self._taken.add(departed.earlier.id)
+        entry.former_digest = departed.earlier.digest
+        entry.replaces_version = departed.earlier.version if departed.is_untouched else -1
+        return entry
+
+
+def _digests(entry: Entry) -> list[bytes]:
+    """The former digest of a part is its whole file's, and says nothing about the part."""
+    former = entry.former_digest
+    return [entry.digest, former] if former and not entry.is_part else [entry.digest]
+
+
+def _text(entry: Entry) -> str:
+    return marks.body_of(entry.draft) if entry.has_title else entry.draft.content
+
+
+def _same_day(entry: Entry, departed: _Departed) -> bool:
+    """Notes with different dates are different notes, however alike their words are."""
+    dates = {entry.draft.happened_at, departed.imported.happened_at}
+    return len(dates - {None}) <= 1
+
+
+def _pages(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while page := list(islice(remaining, _PAGE)):
+        yield page

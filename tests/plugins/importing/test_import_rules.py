@@ -1,0 +1,108 @@
+"""`CLAUDE.md` and `AGENTS.md` give a memory for each rule, and follow the file's edits."""
+
+import subprocess
+
+import pytest
+from moving_support import counts, imported, stored, texts
+
+from hipocampo.services.projects import PROJECTS
+
+RULES = """# Shop
+
+## Testing
+
+- Run the tests with `make check` before every commit.
+- Never mock the database.
+  - Use the container instead.
+
+## Releases
+
+Deploy only on Tuesdays.
+"""
+CHECK = "Shop > Testing\n\nRun the tests with `make check` before every commit."
+MOCK = "Shop > Testing\n\nNever mock the database.\n- Use the container instead."
+DEPLOY = "Shop > Releases\n\nDeploy only on Tuesdays."
+
+
+@pytest.fixture
+def clone(tmp_path):
+    def clone(name):
+        for arguments in (["init", name], ["-C", name, "remote", "add", "origin", "x:acme/shop"]):
+            subprocess.run(["git", *arguments], cwd=tmp_path, check=True, capture_output=True)
+        return tmp_path / name
+
+    return clone
+
+
+def test_each_rule_is_found_alone_in_its_repositorys_project(memories, write, clone):
+    project = memories.kernel.registry.service(PROJECTS).of_folder(memories, str(clone("work")))
+    imported(memories, write("work/api/AGENTS.md", RULES))
+    assert texts(memories) == [CHECK, MOCK, DEPLOY]
+    assert {(each.project, each.pinned) for each in stored(memories)} == {(project, False)}
+    assert memories.search("which day do we deploy", project=project).hits[0].id == "3"
+
+
+def test_a_clients_own_rules_have_no_project(memories, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    imported(memories, write(".claude/CLAUDE.md", "Answer briefly."))
+    assert [(each.content, each.project) for each in stored(memories)] == [
+        ("Answer briefly.", None)
+    ]
+
+
+def test_code_steps_and_lead_ins_stay_with_their_rule(memories, write):
+    text = (
+        "@AGENTS.md\n\n<!-- made -->\n\nBuild it so:\n\n```sh\n# not a heading\n- make\n```\n\n"
+        "Never touch:\n- the vendor folder\n- old migrations\n\n"
+        "**Style**\n* Tabs\n\nTo release:\n1. Tag\n2. Push\n\n## No force pushes\n"
+    )
+    imported(memories, write("CLAUDE.md", text))
+    assert texts(memories) == [
+        "Build it so:\n\n```sh\n# not a heading\n- make\n```",
+        "Never touch\n\nthe vendor folder",
+        "Never touch\n\nold migrations",
+        "Style\n\nTabs",
+        "To release:\n\n1. Tag\n2. Push",
+        "No force pushes",
+    ]
+
+
+@pytest.mark.parametrize("second", ["work/CLAUDE.md", "other/CLAUDE.md", "work/AGENTS.md"])
+def test_an_edited_file_updates_adds_and_retires_its_rules(memories, write, clone, second):
+    clone("work"), clone("other")
+    first = write("work/CLAUDE.md", RULES)
+    imported(memories, first)
+    first.unlink()
+    edited = RULES.replace("Tuesdays", "Mondays").replace("Never mock the database.", "Use ruff.")
+    file = write(second, edited.replace("  - Use the container instead.\n", ""))
+    now = [CHECK, DEPLOY.replace("Tuesdays", "Mondays"), "Shop > Testing\n\nUse ruff."]
+    operation = imported(memories, file)["operation"]
+    assert (texts(memories), texts(memories, "retired")) == (now, [MOCK])
+    assert memories.get(3).version == 2
+    assert counts(imported(memories, file)) == {"present": 3}
+    memories.undo(operation)
+    assert texts(memories) == [CHECK, MOCK, DEPLOY]
+    imported(memories, file)
+    assert texts(memories) == now
+    imported(memories, write(second, RULES))
+    assert sorted(texts(memories)) == sorted([CHECK, MOCK, DEPLOY])
+
+
+def test_what_the_user_did_to_a_rule_holds(memories, write):
+    file = write("CLAUDE.md", RULES)
+    imported(memories, file)
+    memories.update(1, content="Run make check.")
+    memories.erase(2)
+    memories.delete(3)
+    imported(memories, write("CLAUDE.md", RULES.replace("# Shop", "# Store")))
+    assert texts(memories) == ["Run make check."]
+
+
+def test_rules_follow_their_file_after_a_move_to_another_project(memories, write):
+    imported(memories, write("CLAUDE.md", RULES))
+    for each in stored(memories):
+        memories.update(each.id, project="store")
+    file = write("CLAUDE.md", RULES.replace("Tuesdays", "Mondays"))
+    assert counts(imported(memories, file, project="store")) == {"updated": 1, "present": 2}
+    imported(memories, write("CLAUDE.md", "\n").parent, project="store")
+    assert texts(memories) == []
