@@ -229,11 +229,20 @@ def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
 
 
 @hookspec
+def hipocampo_before_erase(writer: Writer, erased: Sequence[Memory]) -> None:
+    """Called before a batch of memories is removed for good, for work that is quicker in bulk.
+
+    :param writer: The transaction of the erase. An exception rolls it back.
+    :param erased: Up to 200 memories, which are still stored and unchanged.
+    """
+
+
+@hookspec
 def hipocampo_erase(writer: Writer, memory: Memory) -> None:
     """Called before a memory is removed for good, to drop traces that no foreign key removes.
 
     :param writer: The transaction of the erase. An exception rolls it back.
-    :param memory: The memory, which is still stored.
+    :param memory: The memory, which is still stored but has already left search.
     """
 
 

@@ -20,6 +20,7 @@ from hipocampo.core.memory.writer import Writer
 if TYPE_CHECKING:
     from hipocampo.core.kernel import Kernel
 
+AT_ONCE = 200  # memories
 _MOST_NAMED = 20
 
 
@@ -34,6 +35,8 @@ class Erasure:
     """The memories that it replaced, directly or not, with their copies. They go on request."""
     same_text: list[Memory]
     """Some other memories with the same text. They stay, since they may be other events."""
+    derived: list[Memory]
+    """The memories that were drawn from any of these. They stay, and may repeat the text."""
 
     def going(self, superseded: bool) -> list[Memory]:
         return [self.memory, *self.copies, *(self.superseded if superseded else [])]
@@ -48,6 +51,21 @@ class Erasure:
 def plan(catalogue: Catalogue, memory_id: str) -> Erasure:
     memory = catalogue.get(memory_id)
     seen = {memory.key}
+    copies, superseded = relatives(catalogue, [memory], seen)
+    derived = drawn_from(catalogue, [memory, *copies, *superseded])
+    return Erasure(
+        memory,
+        copies,
+        superseded,
+        [each for each in _same_text(catalogue, memory) if each.key not in seen],
+        [each for each in derived if each.key not in seen],
+    )
+
+
+def relatives(
+    catalogue: Catalogue, memories: Sequence[Memory], seen: set[int]
+) -> tuple[list[Memory], list[Memory]]:
+    """The copies of some memories, and what they superseded. Their keys are added to `seen`."""
 
     def unseen(found: Iterable[Memory]) -> list[Memory]:
         fresh = [each for each in found if each.key not in seen]
@@ -60,12 +78,18 @@ def plan(catalogue: Catalogue, memory_id: str) -> Erasure:
             copies += originals
         return copies
 
-    copies, superseded = copies_of([memory]), list[Memory]()
-    latest = [memory, *copies]
+    copies, superseded = copies_of(memories), list[Memory]()
+    latest = [*memories, *copies]
     while latest := unseen(_replaced_by(catalogue, latest)):
         latest += copies_of(latest)
         superseded += latest
-    return Erasure(memory, copies, superseded, unseen(_same_text(catalogue, memory)))
+    return copies, superseded
+
+
+def drawn_from(catalogue: Catalogue, sources: Sequence[Memory]) -> list[Memory]:
+    return catalogue.where(
+        "derived_from && %(ids)s::text[] ORDER BY key", ids=[each.id for each in sources]
+    )
 
 
 def erase(writer: Writer, memory_id: str, superseded: bool, digest: str) -> None:
@@ -73,7 +97,7 @@ def erase(writer: Writer, memory_id: str, superseded: bool, digest: str) -> None
     erasure = plan(writer.catalogue, memory_id)
     if digest and digest != erasure.digest():
         raise InvalidInput(f"Memory {memory_id} has changed since it was shown. Look at it again.")
-    _remove(writer, erasure.going(superseded))
+    remove(writer, [each.key for each in erasure.going(superseded)])
     for memories, sentence in [
         (erasure.copies, "Its duplicates were erased too: {}."),
         (
@@ -83,29 +107,40 @@ def erase(writer: Writer, memory_id: str, superseded: bool, digest: str) -> None
             else "What it superseded is still stored, and may hold the same text: {}.",
         ),
         (erasure.same_text, "Other memories hold the same text, and are still stored: {}."),
+        (erasure.derived, "Notes were drawn from it, and are still stored: {}."),
     ]:
         if memories:
             writer.notices.append(sentence.format(", ".join(each.id for each in memories)))
 
 
-def _remove(writer: Writer, memories: Sequence[Memory]) -> None:
-    """Remove exactly these memories, and leave a tombstone for each."""
+def remove(writer: Writer, keys: Sequence[int]) -> None:
+    """Remove exactly these memories, in this order, and leave a tombstone for each."""
     writer.open_operation()
-    prints = {state.fingerprint() for each in memories for state in writer.catalogue.versions(each)}
-    for key in [each.key for each in memories]:
-        memory = writer.catalogue.by_keys([key])[key]  # An earlier erase may have changed it.
-        writer.registry.hook.hipocampo_erase(writer=writer, memory=memory)
-        _undo_merges_of(writer, memory)
-        writer.revise(memory, status="deleted")  # This makes every indexer drop it.
-        writer.sql.run(
-            "DELETE FROM hipocampo.memories WHERE namespace = %(namespace)s AND key = %(key)s",
-            key=key,
-        )
+    identities, prints, going = list[bytes](), set[bytes](), set(keys)
+    for start in range(0, len(keys), AT_ONCE):
+        turn = keys[start : start + AT_ONCE]
+        found, history = writer.catalogue.by_keys(turn), writer.catalogue.history(turn)
+        memories = [found[key] for key in turn if key in found]
+        writer.registry.hook.hipocampo_before_erase(writer=writer, erased=memories)
+        for memory in memories:
+            versions = [*history.get(memory.key, []), memory]
+            identities.append(memory.identity())
+            prints.update(each.fingerprint() for each in versions)
+            _undo_merges_of(writer, versions, going)
+        # This makes every indexer drop them.
+        writer.revise_all([(each, each.replace(status="deleted")) for each in memories])
+        # They go one by one, so that a plugin can tell which is the last to use a row of its own.
+        for memory in memories:
+            writer.registry.hook.hipocampo_erase(writer=writer, memory=memory)
+            writer.sql.prepared.run(
+                "DELETE FROM hipocampo.memories WHERE namespace = %(namespace)s AND key = %(key)s",
+                key=memory.key,
+            )
     # A backup may hold the same statement under another identity, as when it was imported twice.
     # So fingerprints get tombstones too, unless a memory that stays has the same one.
     staying = writer.catalogue.where("fingerprint = ANY(%(prints)s)", prints=list(prints))
     prints -= {each.fingerprint() for each in staying}
-    Tombstones(writer.sql, Tombstones.MEMORY).add([*map(Memory.identity, memories), *prints])
+    Tombstones(writer.sql, Tombstones.MEMORY).add([*identities, *prints])
     traces.clear_unattended_tables(writer)
     writer.notices[:] = dict.fromkeys(writer.notices)
 
@@ -144,17 +179,19 @@ def _erase_again(writer: Writer, digests: set[bytes]) -> None:
         if duplicate.key not in erased:
             writer.revise(duplicate, status="live", replaced_by=None)
     if erased:
-        _remove(writer, list(erased.values()))
+        remove(writer, list(erased))
     else:
         traces.clear_unattended_tables(writer)
 
 
-def _undo_merges_of(writer: Writer, memory: Memory) -> None:
+def _undo_merges_of(writer: Writer, versions: Sequence[Memory], going: set[int]) -> None:
     """Take a memory's id and attachments out of every memory that it was ever merged into."""
-    versions = writer.catalogue.versions(memory)
+    memory = versions[-1]
     attachments = {text for each in versions for text in each.attachments.values()}
-    host_ids = [each.replaced_by for each in versions if each.status == "merged"]
-    for host in writer.catalogue.where("id = ANY(%(ids)s)", ids=host_ids):
+    if not (host_ids := [each.replaced_by for each in versions if each.status == "merged"]):
+        return
+    hosts = writer.catalogue.where("id = ANY(%(ids)s)", ids=host_ids)
+    for host in (each for each in hosts if each.key not in going):
         states = writer.catalogue.versions(host)
         merges = [each.changed_at for each in states if memory.id in each.merged]
         before = [each for each in states if not merges or each.changed_at < merges[0]]

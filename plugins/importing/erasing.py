@@ -1,9 +1,9 @@
-"""Removes an erased memory's traces from the records of imports, and leaves only hashes."""
+"""Removes erased memories' traces from the records of imports, and leaves only hashes."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hipocampo import Memory, Sql, Writer
@@ -13,15 +13,21 @@ from hipocampo.services.rows import ROW_STORE, ROWS, Resource
 
 
 def forget(writer: Writer, memory: Memory) -> None:
-    sql = writer.sql
-    versions = writer.catalogue.versions(memory)
+    forget_all(writer, [memory])
+
+
+def forget_all(writer: Writer, memories: Sequence[Memory]) -> None:
+    sql, keys = writer.sql, [each.key for each in memories]
+    history = writer.catalogue.history(keys)
+    lives = [[*history.get(each.key, []), each] for each in memories]
+    versions = [each for life in lives for each in life]
     orphans = {kind: model.used_only_by(sql, versions) for kind, model in ROWS.items()}
     journal = sql.all(
         """SELECT operation, number, change FROM hipocampo.plugin_changes
            WHERE namespace = %(namespace)s AND owner = %(owner)s""",
         owner=NAME,
     )
-    emptied = _clear_source_names(sql, memory.key)
+    emptied = _clear_source_names(sql, keys)
     added = {
         row_id
         for entry in journal
@@ -29,15 +35,17 @@ def forget(writer: Writer, memory: Memory) -> None:
         for row_id in entry.change.get("added", [])
     }
     orphans[Resource.kind] |= _drop_sources(
-        writer, journal, Resource.unused(sql, added, memory.key)
+        writer, journal, Resource.unused(sql, added, *keys)
     )
     for entry in journal:
         _drop_from_journal(sql, entry, orphans)
     rows = [marks.of_row(kind, row_id) for kind in ROWS for row_id in orphans[kind]]
-    marks.tombstones(sql).add([*marks.of_erased(versions), *note_erasure(sql, memory.id), *rows])
+    records = [digest for each in memories for digest in note_erasure(sql, each.id)]
+    own = [mark for life in lives for mark in marks.of_erased(life)]
+    marks.tombstones(sql).add([*own, *records, *rows])
 
 
-def _clear_source_names(sql: Sql, key: int) -> list[int]:
+def _clear_source_names(sql: Sql, keys: list[int]) -> list[int]:
     """Clear the source's name in each import that has no other memory left; return their ids.
 
     This also covers imports whose memories were erased by a release that left such names.
@@ -48,10 +56,10 @@ def _clear_source_names(sql: Sql, key: int) -> list[int]:
     emptied = sql.column(
         f"""UPDATE hipocampo.operations o SET summary = ''
             WHERE namespace = %(namespace)s AND kind = 'import' AND summary <> ''
-              AND (EXISTS ({changes} AND c.key = %(key)s) OR NOT EXISTS ({changes}))
-              AND NOT EXISTS ({changes} AND c.key <> %(key)s AND c.version_before = 0)
+              AND (EXISTS ({changes} AND c.key = ANY(%(keys)s)) OR NOT EXISTS ({changes}))
+              AND NOT EXISTS ({changes} AND c.key <> ALL(%(keys)s) AND c.version_before = 0)
             RETURNING id""",
-        key=key,
+        keys=keys,
     )
     sql.run(
         """DELETE FROM hipocampo.unfinished_imports

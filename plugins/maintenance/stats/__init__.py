@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
 from hipocampo import (
@@ -67,13 +69,13 @@ def hipocampo_after_get(memories: Memories, memory: Memory) -> None:
 
 
 @hookimpl
-def hipocampo_erase(writer: Writer, memory: Memory) -> None:
-    purge(writer, memory)
+def hipocampo_before_erase(writer: Writer, erased: Sequence[Memory]) -> None:
+    purge(writer, erased)
 
 
 @hookimpl
 def hipocampo_redact(writer: Writer, memory: Memory) -> None:
-    purge(writer, memory)
+    purge(writer, [memory])
 
 
 @hookimpl

@@ -6,9 +6,9 @@ import json
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from itertools import chain, count, pairwise
 
 from hipocampo import Filters, HipocampoError, Memory, Search, SearchResult, Sql, Writer
 from hipocampo.plugins.text.terms import fold
@@ -88,27 +88,44 @@ class QueryLog:
         )
 
 
-def purge(writer: Writer, memory: Memory) -> None:
-    """Drop every search that returned the memory, or whose query or filters quote any version."""
-    sql = writer.sql
-    sql.run(f"DELETE FROM hipocampo.query_log WHERE {_HERE} AND %(k)s = ANY(hits)", k=memory.key)
-    searches: dict[str, list[datetime]] = defaultdict(list)
-    for row in sql.all(f"SELECT at, query, filters FROM hipocampo.query_log WHERE {_HERE}"):
+def purge(writer: Writer, memories: Sequence[Memory]) -> None:
+    """Drop every search that returned one of them, or whose query or filters quote any version."""
+    sql, keys = writer.sql, [each.key for each in memories]
+    sql.run(f"DELETE FROM hipocampo.query_log WHERE {_HERE} AND hits && %(k)s::bigint[]", k=keys)
+    if not (rows := sql.all(f"SELECT at, query, filters FROM hipocampo.query_log WHERE {_HERE}")):
+        return
+    history = chain.from_iterable(writer.catalogue.history(keys).values())
+    texts = set(_strings([each.model_dump(include=_SAID) for each in (*memories, *history)]))
+    quotations = _Quotations(texts)
+    quoting = []
+    for row in rows:
         labels = [value for name, value in row.filters.items() if name not in _NOT_QUOTATIONS]
-        for typed in _strings([row.query, labels]):
-            searches[typed].append(row.at)
-    logged = {typed: _words(typed) for typed in searches}
-    said = [each.model_dump(include=_SAID) for each in writer.catalogue.versions(memory)]
-    quoting = set[datetime]()
-    for text in set(_strings(said)):
-        words = _words(text)
-        spaced, marks = f" {' '.join(words)} ", set(_marks(words))
-        for typed, asked in logged.items():
-            phrase = " ".join(asked)
-            whole = (phrase in spaced or spaced in f" {phrase} ") if asked else typed in text
-            if whole or not marks.isdisjoint(_marks(asked)):
-                quoting.update(searches[typed])
-    sql.run(f"DELETE FROM hipocampo.query_log WHERE {_HERE} AND at = ANY(%(at)s)", at=list(quoting))
+        if any(map(quotations.has, _strings([row.query, labels]))):
+            quoting.append(row.at)
+    sql.run(f"DELETE FROM hipocampo.query_log WHERE {_HERE} AND at = ANY(%(at)s)", at=quoting)
+
+
+class _Quotations:
+    """Recognises what quotes any of some texts, in a time that does not grow with their number."""
+
+    def __init__(self, texts: set[str]) -> None:
+        self._texts = texts
+        self._marks, self._short_runs, self._short_texts = set[str](), set[str](), set[str]()
+        for words in map(_words, texts):
+            self._marks.update(_marks(words))
+            self._short_runs.update(_short_runs(words))
+            if len(words) < 3:
+                self._short_texts.add(" ".join(words))
+
+    def has(self, typed: str) -> bool:
+        if not (asked := _words(typed)):
+            return any(typed in text for text in self._texts)
+        # A whole query or a whole text may be too short to have a mark.
+        return (
+            " ".join(asked) in self._short_runs
+            or not self._short_texts.isdisjoint(_short_runs(asked))
+            or not self._marks.isdisjoint(_marks(asked))
+        )
 
 
 def clear(sql: Sql) -> None:
@@ -126,6 +143,10 @@ def _strings(value: object) -> Iterator[str]:
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(fold(text))
+
+
+def _short_runs(words: list[str]) -> list[str]:
+    return [*words, *map(" ".join, pairwise(words))]
 
 
 def _marks(words: list[str]) -> Iterator[str]:

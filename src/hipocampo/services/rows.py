@@ -27,18 +27,19 @@ class Row(BaseModel, extra="forbid", frozen=True, defer_build=True):
         raise NotImplementedError
 
     @classmethod
-    def unused(cls, sql: Sql, ids: Iterable[str], erased_key: int) -> set[str]:
-        """Those of these ids that no version of any memory refers to, except the erased one."""
-        others = "WHERE namespace = %(namespace)s AND key <> %(key)s AND"
+    def unused(cls, sql: Sql, ids: Iterable[str], *erased_keys: int) -> set[str]:
+        """Those of these ids that no version of any memory refers to, except the erased ones."""
+        others = "WHERE namespace = %(namespace)s AND key <> ALL(%(keys)s) AND"
         query = f"""SELECT EXISTS (SELECT FROM hipocampo.memories {others} {cls._named_in_memories})
                     OR EXISTS (SELECT FROM hipocampo.versions {others} {cls._named_in_versions})"""
-        return {each for each in set(ids) if not sql.value(query, id=each, key=erased_key)}
+        keys = list(erased_keys)
+        return {each for each in set(ids) if not sql.value(query, id=each, keys=keys)}
 
     @classmethod
     def used_only_by(cls, sql: Sql, versions: Sequence[Memory]) -> set[str]:
-        """The ids that these versions of one memory refer to, and no other memory does."""
+        """The ids that these versions of memories refer to, and no other memory does."""
         named = (id for each in versions for id in cls.named_by(each))
-        return cls.unused(sql, named, versions[-1].key)
+        return cls.unused(sql, named, *{each.key for each in versions})
 
 
 class Resource(Row, frozen=True):
