@@ -1,1 +1,74 @@
 """Answers the hooks of a client, from within the server that the client runs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from hipocampo import Check, Job, Kernel, Offer, Options, hookimpl
+from hipocampo.services.clients import HOOK_PROGRAM, HookProgram
+
+if TYPE_CHECKING:
+    from hipocampo.plugins.automatic.capture.job import Capture
+
+_EVERY = 1.0  # seconds
+
+
+class CaptureOptions(Options):
+    # With a recall, this stays under the 10,000 characters that clients take from a hook.
+    briefing: int = Field(
+        3800, ge=0, le=8000, description="The characters of a session's briefing, or 0 for none."
+    )
+
+
+class CaptureJob:
+    """Does nothing, and opens no socket, in a home for which no hooks were ever set up."""
+
+    def __init__(self, kernel: Kernel, options: CaptureOptions) -> None:
+        self._kernel, self._options = kernel, options
+        self.capture: Capture | None = None
+
+    def run(self) -> float:
+        if (self._kernel.settings.home / "hooks").is_dir():
+            from hipocampo.plugins.automatic.capture.job import Capture
+
+            self.capture = self.capture or Capture(self._kernel, self._options.briefing)
+            self.capture.run()
+        return _EVERY
+
+
+def _program(kernel: Kernel, options: Options) -> HookProgram:
+    from hipocampo.plugins.automatic.capture.program import Program
+
+    return Program(kernel)
+
+
+def _check(kernel: Kernel, options: Options) -> Check:
+    from hipocampo.plugins.automatic.capture.check import HooksCheck
+
+    return HooksCheck()
+
+
+JOB = Offer("capture", CaptureJob, CaptureOptions)
+
+
+@hookimpl
+def hipocampo_jobs() -> list[Offer[Job]]:
+    return [JOB]
+
+
+@hookimpl
+def hipocampo_services() -> list[Offer[object]]:
+    return [HOOK_PROGRAM.offer(_program)]
+
+
+@hookimpl
+def hipocampo_checks() -> list[Offer[Check]]:
+    return [Offer("hooks", _check)]
+
+
+@hookimpl
+def hipocampo_shutdown(kernel: Kernel) -> None:
+    if capture := kernel.registry.part(JOB).capture:
+        capture.close()

@@ -135,18 +135,25 @@ CLIENTS = Kind[Client]("clients")
 """An offer's name is what users give to `hipocampo connect`, and the source of its exchanges."""
 
 
+class HookedEntry(NamedTuple):
+    """A client's entry, whose server the hooks must reach."""
+
+    client: str
+    variables: Json
+    forwarded: Sequence[str] | None = None
+    """The variables that the client hands on from its own environment. None stands for all."""
+    lasting: bool = True
+    """False if this installation is in a cache that may be emptied."""
+
+
 class HookProgram(Protocol):
-    def command(self, client: str, variables: Json, forwarded: Sequence[str] | None) -> str:
-        """The shell command of a client's hooks, which reaches the server of its entry.
+    def command(self, entry: HookedEntry) -> str:
+        """The shell command for every hook of this client. It holds `HOOK_MARK`."""
 
-        `variables` are the entry's. `forwarded` names the variables that the client hands on
-        from its own environment, and is None if it hands on all.
-        """
-
-    def installed(self, client: str, variables: Json, file: Path) -> None:
+    def installed(self, entry: HookedEntry, file: Path) -> None:
         """Note that this file holds the hooks, so that servers listen and health checks them."""
 
-    def removed(self, client: str, variables: Json, file: Path) -> None:
+    def removed(self, entry: HookedEntry, file: Path) -> None:
         """Note that the hooks have left this file."""
 
 

@@ -1,0 +1,39 @@
+"""The background job of a server: it listens for hooks, and catches up on what they left."""
+
+from __future__ import annotations
+
+import socket
+import time
+
+from hipocampo import Kernel
+from hipocampo.plugins.automatic.capture.answering import Responder
+from hipocampo.plugins.automatic.capture.keeping import Keeper
+from hipocampo.plugins.automatic.capture.listener import Listener
+from hipocampo.plugins.automatic.capture.pointers import Pointers
+from hipocampo.plugins.automatic.capture.stores import Store
+
+_SECONDS_TO_FINISH = 2.0
+_DAY = 24 * 3600
+
+
+class Capture:
+    def __init__(self, kernel: Kernel, briefing: int) -> None:
+        store = Store(kernel.settings)
+        self._pointers = Pointers(store, kernel.registry)
+        self.keeper = Keeper(kernel, store, self._pointers)
+        responder = Responder(kernel, store, self._pointers, self.keeper, briefing)
+        self.listener = Listener(store.home, responder.answer)
+        self._expired_at = 0.0
+
+    def run(self) -> None:
+        if not hasattr(socket, "AF_UNIX"):
+            return
+        self.listener.ensure()
+        self.keeper.catch_up()
+        if time.time() > self._expired_at + _DAY:
+            self._pointers.expire()
+            self._expired_at = time.time()
+
+    def close(self) -> None:
+        self.listener.close()
+        self.keeper.wait(_SECONDS_TO_FINISH)

@@ -1,0 +1,134 @@
+"""Stores what hooks have reported, and reads from transcripts what no server was there to hear."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from hipocampo import DatabaseError, HipocampoError, Kernel, Unavailable
+from hipocampo.plugins.automatic.capture.pointers import Pointer, Pointers
+from hipocampo.plugins.automatic.capture.stores import Store
+from hipocampo.services.conversations import CONVERSATIONS, Exchange
+from hipocampo.services.transcripts import TRANSCRIPTS
+
+CAPTURED = "captured"
+SETTLING = timedelta(seconds=2)
+"""A pointer is left for this long to the server that its hook reached. Transcripts also lag."""
+_RETRY = timedelta(minutes=10)
+_MOST_WAITING = 200
+
+log = logging.getLogger(__name__)
+
+
+class Keeper:
+    """A pointer is removed only after its exchange is stored, so a kill loses nothing."""
+
+    def __init__(self, kernel: Kernel, store: Store, pointers: Pointers) -> None:
+        self._kernel, self._memories = kernel, kernel.memories()
+        self._store, self._pointers = store, pointers
+        self._waiting: deque[tuple[Pointer, Exchange]] = deque()
+        self._changed = threading.Condition()
+        self._not_before: dict[Path, datetime] = {}
+
+    def keep(self, pointer: Pointer, exchange: Exchange) -> None:
+        """Have an exchange stored soon, after those that came before it."""
+        with self._changed:
+            if len(self._waiting) < _MOST_WAITING:  # Catch-up brings the others.
+                self._waiting.append((pointer, exchange))
+                if len(self._waiting) == 1:
+                    threading.Thread(target=self._work, daemon=True).start()
+
+    def wait(self, seconds: float) -> bool:
+        """Wait until every exchange is stored, and tell whether they are."""
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._waiting, max(seconds, 0))
+
+    def catch_up(self) -> None:
+        """Read the transcripts of the sessions that have pointers left."""
+        with self._changed:
+            busy = {(each.client, each.session) for each, _ in self._waiting}
+        now, sessions = datetime.now(UTC), defaultdict(list)
+        for pointer in self._pointers.all():
+            young = abs(now - pointer.at) < SETTLING
+            if pointer.moment in ("prompt", "answer", "end"):
+                sessions[pointer.client, pointer.session].append(pointer)
+                if young or now < self._not_before.get(pointer.path, now):
+                    busy.add((pointer.client, pointer.session))
+            elif pointer.moment not in ("start", "reset") and not young:
+                pointer.remove()
+        for session, pointers in reversed(sessions.items()):  # The latest matter most.
+            if session in busy or self._kernel.jobs.stopping.is_set():
+                continue
+            try:
+                self._read_session(pointers)
+            except (Unavailable, DatabaseError):
+                raise
+            except Exception as error:  # One bad transcript must not hold up the others.
+                self._not_before[pointers[-1].path] = now + _RETRY
+                _warn(error)
+            else:
+                for pointer in pointers:
+                    pointer.remove()
+
+    def _work(self) -> None:
+        while True:
+            try:
+                self._keep_reported(*self._waiting[0])
+            except Exception as error:
+                _warn(error)
+            with self._changed:
+                self._waiting.popleft()
+                if not self._waiting:
+                    self._changed.notify_all()
+                    return
+
+    def _keep_reported(self, pointer: Pointer, exchange: Exchange) -> None:
+        self._keep([exchange], exchange.client)
+        pointer.remove()
+        left = self._pointers.of_session(pointer.client, pointer.session)
+        if pointer.moment == "answer" and all(each.moment in ("start", "reset") for each in left):
+            self._pointers.move_bookmark(pointer)
+
+    def _read_session(self, pointers: list[Pointer]) -> None:
+        conversations = self._kernel.registry.service(CONVERSATIONS)
+        if not conversations or pointers[0].client not in self._kernel.registry.offers(TRANSCRIPTS):
+            return
+        allowed = [
+            each
+            for each in pointers
+            if each.event
+            and conversations.allows(self._memories, each.session, each.event.folder, each.at)
+        ]
+        for transcript in dict.fromkeys(each.transcript for each in allowed):
+            if Path(transcript).is_file():
+                missed = self._missed(transcript, allowed, len(allowed) < len(pointers))
+                self._keep(missed, pointers[0].client)
+        for pointer in pointers:
+            if pointer.moment != "prompt":
+                self._pointers.move_bookmark(pointer)
+
+    def _missed(self, transcript: str, allowed: list[Pointer], paused: bool) -> Iterator[Exchange]:
+        """The exchanges after the bookmark. Around a pause, only those known to be outside it."""
+        first, last = allowed[0], allowed[-1]
+        reader = self._kernel.registry.get(TRANSCRIPTS, first.client)
+        folder = last.event.folder if last.event else ""
+        messages = {each.event.message for each in allowed if each.event} - {""}
+        for exchange in reader.read(Path(transcript), self._pointers.bookmark(transcript)):
+            datable = exchange.at and exchange.at >= first.at - SETTLING
+            if not paused or datable or exchange.message in messages:
+                yield replace(exchange, at=exchange.at or last.at, folder=exchange.folder or folder)
+
+    def _keep(self, exchanges: Iterable[Exchange], client: str) -> None:
+        if conversations := self._kernel.registry.service(CONVERSATIONS):
+            outcomes = conversations.keep(self._memories, exchanges)
+            if outcomes["added"] or outcomes["answered"]:
+                self._store.write(CAPTURED, client)
+
+
+def _warn(error: Exception) -> None:
+    log.warning("capture: %s", error, exc_info=not isinstance(error, HipocampoError | OSError))
