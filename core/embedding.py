@@ -47,6 +47,11 @@ class Embeddings:
         return self._kernel.settings.embedder in self._kernel.registry.offers("embedders")
 
     @property
+    def ready(self) -> bool:
+        """Whether the model is loaded, so that a caller who cannot wait may skip embedding."""
+        return self._loading.done
+
+    @property
     def failing(self) -> bool:
         """Whether the last attempt failed, so that a caller may skip optional embedding."""
         return bool(self._failure)

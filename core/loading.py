@@ -36,6 +36,11 @@ class Loading:
         self._report: tuple[str, int, int | None] = ("", 0, None)
         self._stalled_at = math.inf
 
+    @property
+    def done(self) -> bool:
+        outcome = self._outcome
+        return outcome is not None and outcome.done() and not outcome.exception()
+
     def wait(self, patient: bool = False) -> None:
         """Return once the model is loaded. Unless `patient`, give up if it takes too long."""
         with self._lock:

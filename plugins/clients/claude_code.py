@@ -18,6 +18,10 @@ from hipocampo.services.clients import (
 )
 
 _folder = partial(folder, "CLAUDE_CONFIG_DIR", ".claude")
+# Cursor runs these hooks unasked. It is captured through hooks of its own, or not at all.
+_OF_OTHERS = ("agent_id", "cursor_version")
+_ENTRYPOINT = "$CLAUDE_CODE_ENTRYPOINT"
+_LIBRARIES = ("sdk-ts", "sdk-py")
 
 
 class ClaudeHooks(Hooks):
@@ -29,7 +33,7 @@ class ClaudeHooks(Hooks):
         Trigger("SessionEnd"),
     )
     injects = ("SessionStart", "UserPromptSubmit", "PostToolUseFailure")
-    pointer_fields = ("hook_event_name", "cwd", "source", "agent_id", "cursor_version")
+    pointer_fields = ("hook_event_name", "cwd", "source", "prompt_id", *_OF_OTHERS, _ENTRYPOINT)
     # A resumed session still holds what was preloaded.
     preload = Preload(
         Trigger("SessionStart", "startup|clear|compact"), '"${CLAUDE_PROJECT_DIR:-$PWD}"'
@@ -39,8 +43,7 @@ class ClaudeHooks(Hooks):
         return _folder() / "settings.json"
 
     def translate(self, payload: Json) -> Event | None:
-        # Cursor runs these hooks unasked. It is captured through hooks of its own, or not at all.
-        if payload.get("agent_id") or "cursor_version" in payload:
+        if any(payload.get(field) for field in _OF_OTHERS):
             return None
         text = partial(text_of, payload)
         event = partial(
@@ -50,6 +53,9 @@ class ClaudeHooks(Hooks):
             message=text("prompt_id"),
             client="vscode" if _from_vscode(payload) else "",
         )
+        if text(_ENTRYPOINT) in _LIBRARIES:
+            # A program drives this session. Only the transcript says which prompts a person typed.
+            return event("answer") if text("hook_event_name") == "Stop" else None
         match text("hook_event_name"):
             case "SessionStart" if text("source") in ("clear", "compact"):
                 return event("reset")

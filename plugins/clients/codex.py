@@ -27,8 +27,7 @@ class CodexHooks(Hooks):
         Trigger("SessionEnd"),
     )
     injects = ("SessionStart", "UserPromptSubmit", "PostToolUse")
-    pointer_fields = ("hook_event_name", "cwd", "source", "agent_id")
-    timeout = 3  # Codex allows no more at the end of a session.
+    pointer_fields = ("hook_event_name", "cwd", "source", "turn_id", "agent_id")
 
     def file(self) -> Path:
         return _folder() / "hooks.json"
@@ -76,9 +75,9 @@ def _recorded_exit_code(payload: Json) -> int | None:
     quoted = json.dumps(call).encode()
     for line in reversed(ending(text_of(payload, "transcript_path"), _LAST_RECORDS).splitlines()):
         if quoted in line:
-            with suppress(ValueError, LookupError, TypeError):
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
                 record = json.loads(line)["payload"]
-                return int((record["item"] if "item" in record else record)["exit_code"])
+                return int(record.get("item", record)["exit_code"])
     return None
 
 

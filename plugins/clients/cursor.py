@@ -35,8 +35,8 @@ class CursorHooks(Hooks):
     def file(self) -> Path:
         return _folder() / "hooks.json"
 
-    def item(self, trigger: Trigger, command: str) -> dict[str, Any]:
-        hook = {"type": "command", "command": command, "timeout": self.timeout}
+    def item(self, trigger: Trigger, command: str, seconds: int) -> dict[str, Any]:
+        hook = {"type": "command", "command": command, "timeout": seconds}
         return hook | ({"matcher": trigger.matcher} if trigger.matcher else {})
 
     def translate(self, payload: Json) -> Event | None:

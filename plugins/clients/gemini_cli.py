@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hipocampo.plugins.clients.places import ending, folder
-from hipocampo.services.clients import Client, Event, Hooks, Json, Trigger, text_of
+from hipocampo.services.clients import SERVER_NAME, Client, Event, Hooks, Json, Trigger, text_of
 
 _INTERRUPTED = "130"
 _NO_ANSWER = "[no response text]"
@@ -32,10 +33,14 @@ class GeminiHooks(Hooks):
     injects = ("SessionStart", "BeforeAgent", "AfterTool")
     pointer_fields = ("hook_event_name", "cwd", "source")
     syntax = "jsonc"
-    timeout = 5000
 
     def file(self) -> Path:
         return _folder() / "settings.json"
+
+    def item(self, trigger: Trigger, command: str, seconds: int) -> dict[str, Any]:
+        """Gemini CLI counts milliseconds, and shows a hook's name in place of its command."""
+        group = super().item(trigger, command, seconds * 1000)
+        return group | {"hooks": [{"name": SERVER_NAME} | hook for hook in group["hooks"]]}
 
     def translate(self, payload: Json) -> Event | None:
         text = partial(text_of, payload)

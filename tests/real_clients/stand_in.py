@@ -1,4 +1,4 @@
-"""A model on loopback that speaks the APIs of Anthropic, OpenAI and Google, and follows a script."""
+"""A model on loopback that follows a script, in the APIs of Anthropic, OpenAI and Google."""
 
 import json
 import threading

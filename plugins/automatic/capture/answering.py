@@ -63,6 +63,7 @@ class Responder:
         payload = call.payload(request["length"])
         if not (pointer := self._pointers.make(request["name"], request["pointer"])):
             return
+        payload |= pointer.record["payload"]  # This adds the hook's variables.
         deadline = time.monotonic() + min(request["deadline"] - time.time(), hook.SECONDS)
         event = pointer.hooks.translate(payload)
         if not event or not event.session:
@@ -206,4 +207,5 @@ def _exchange(pointer: Pointer, event: Event) -> Exchange:
         at=pointer.at,
         message=event.message,
         folder=event.folder,
+        live=True,
     )

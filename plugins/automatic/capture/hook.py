@@ -10,8 +10,8 @@ little of that: the time that it takes is added to every prompt. Its arguments a
 3. It sends the event to the best, prints the reply, and confirms that with one byte.
 """
 
-# pathlib and contextlib would take longer to import than all of this takes to run.
-# ruff: noqa: PTH, SIM105
+# pathlib and contextlib are left out, because importing them takes time.
+# ruff: noqa: PTH100, PTH102, PTH108, PTH111, PTH118, PTH123, PTH202, PTH208, SIM105
 import json
 import os
 import select
@@ -54,6 +54,7 @@ def main(arguments: list[str]) -> None:
         return
     data, payload = received
     fields = settings["fields"].split(",")
+    payload |= {name: os.environ.get(name[1:], "") for name in fields if name.startswith("$")}
     if not isinstance(session := payload.get(fields[0]), str):
         return
     hello: Fields = {

@@ -64,6 +64,8 @@ class Keeper:
         for session, pointers in reversed(sessions.items()):  # The latest matter most.
             if session in busy or self._kernel.jobs.stopping.is_set():
                 continue
+            if self._paused(pointers[0], now):
+                return  # What was said before a pause is stored after it.
             try:
                 self._read_session(pointers)
             except (Unavailable, DatabaseError):
@@ -95,19 +97,12 @@ class Keeper:
             self._pointers.move_bookmark(pointer)
 
     def _read_session(self, pointers: list[Pointer]) -> None:
-        conversations = self._kernel.registry.service(CONVERSATIONS)
-        if not conversations or pointers[0].client not in self._kernel.registry.offers(TRANSCRIPTS):
-            return
-        allowed = [
-            each
-            for each in pointers
-            if each.event
-            and conversations.allows(self._memories, each.session, each.event.folder, each.at)
-        ]
-        for transcript in dict.fromkeys(each.transcript for each in allowed):
-            if Path(transcript).is_file():
-                missed = self._missed(transcript, allowed, len(allowed) < len(pointers))
-                self._keep(missed, pointers[0].client)
+        allowed = [each for each in pointers if not self._paused(each, each.at)]
+        if pointers[0].client in self._kernel.registry.offers(TRANSCRIPTS):
+            for transcript in dict.fromkeys(each.transcript for each in allowed):
+                if Path(transcript).is_file():
+                    missed = self._missed(transcript, allowed, len(allowed) < len(pointers))
+                    self._keep(missed, pointers[0].client)
         for pointer in pointers:
             if pointer.moment != "prompt":
                 self._pointers.move_bookmark(pointer)
@@ -119,14 +114,20 @@ class Keeper:
         folder = last.event.folder if last.event else ""
         messages = {each.event.message for each in allowed if each.event} - {""}
         for exchange in reader.read(Path(transcript), self._pointers.bookmark(transcript)):
-            datable = exchange.at and exchange.at >= first.at - SETTLING
-            if not paused or datable or exchange.message in messages:
-                yield replace(exchange, at=exchange.at or last.at, folder=exchange.folder or folder)
+            is_dated = exchange.at and exchange.at >= first.at - SETTLING
+            if not paused or is_dated or exchange.message in messages:
+                yield replace(exchange, folder=exchange.folder or folder)
+
+    def _paused(self, pointer: Pointer, at: datetime) -> bool:
+        """Whether a pause keeps out what was said at this time."""
+        conversations = self._kernel.registry.service(CONVERSATIONS)
+        trial = Exchange(pointer.client, pointer.session, "Is capture paused?", at=at)
+        return bool(conversations and conversations.rehearse(self._memories, [trial])["paused"])
 
     def _keep(self, exchanges: Iterable[Exchange], client: str) -> None:
         if conversations := self._kernel.registry.service(CONVERSATIONS):
             outcomes = conversations.keep(self._memories, exchanges)
-            if outcomes["added"] or outcomes["answered"]:
+            if outcomes["added"] or outcomes["completed"]:
                 self._store.write(CAPTURED, client)
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
-from hipocampo.plugins.commands.connect.clients import NAME, Client
 from hipocampo.plugins.commands.connect.launching import FLAGS, PREFIX
+from hipocampo.services.clients import SERVER_NAME as NAME
+from hipocampo.services.clients import Client
 
 _ORIGINAL_SCRIPT = "hipocampo_mcp_server"
 _LOCAL_RUNNER = re.compile(rf"py(thon[\d.]*w?)?|uvx?|pipx|{NAME}|{_ORIGINAL_SCRIPT}")

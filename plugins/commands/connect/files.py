@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hipocampo import InvalidInput, replacing
-from hipocampo.plugins.commands.connect import json_edits, toml_edits
+from hipocampo.plugins.commands.connect import json_edits, jsonc_edits, toml_edits
 
 LARGEST = 256 * 2**20
 _BOM = "\ufeff"
-_SYNTAXES = {"json": json_edits, "toml": toml_edits}
+_SYNTAXES = {"json": json_edits, "jsonc": jsonc_edits, "toml": toml_edits}
 
 
 class LeftAlone(InvalidInput):
@@ -49,9 +49,17 @@ class ConfigFile:
 
     def put(self, keys: Sequence[str], value: Any) -> bool:
         """Set a value, or remove it with None, and tell whether that changed the file."""
-        if self.get(keys) == value:
+        self.change(keys, value)
+        return self.save()
+
+    def change(self, keys: Sequence[str], value: Any) -> None:
+        """Like `put`, but only `save` writes. Small changes leave the text between them alone."""
+        if self.get(keys) != value:
+            self._text, self.content = self._edited(keys, value)
+
+    def save(self) -> bool:
+        if (data := self._text.encode()) == self._bytes:
             return False
-        data = self._edited(keys, value)
         try:
             if self.path.exists() and not os.access(self.path, os.W_OK):
                 raise ValueError("it is read-only")
@@ -62,6 +70,7 @@ class ConfigFile:
                     raise ValueError("another program has just changed it, so try again")
         except (OSError, ValueError) as error:
             raise LeftAlone(self.path, error) from None
+        self._bytes = data
         return True
 
     def _read(self) -> bytes:
@@ -73,7 +82,7 @@ class ConfigFile:
             raise ValueError(f"it is larger than {LARGEST // 2**20} MiB")
         return self.path.read_bytes()
 
-    def _edited(self, keys: Sequence[str], value: Any) -> bytes:
+    def _edited(self, keys: Sequence[str], value: Any) -> tuple[str, dict[str, Any]]:
         bom = _BOM if self._text.startswith(_BOM) else ""
         text, wanted = self._text.removeprefix(_BOM), nested(keys, value, self.content)
         newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
@@ -81,8 +90,10 @@ class ConfigFile:
             edited: str = self._syntax.edit(text.replace(newline, "\n"), self.content, wanted)
             # In TOML, removing a table's only subtable removes the table too.
             emptied = value is None and not wanted.get(keys[0])
-            if self._syntax.parse(edited) in (wanted, emptied and nested(keys[:1], None, wanted)):
-                return (bom + edited.replace("\n", newline)).encode()
+            content = self._syntax.parse(edited)
+            if content in (wanted, emptied and nested(keys[:1], None, wanted)):
+                edited.encode()  # An escape for half of a character cannot be written out.
+                return bom + edited.replace("\n", newline), content
         raise LeftAlone(self.path, "the change would alter other things in it")
 
 
@@ -96,8 +107,10 @@ def nested(keys: Sequence[str], value: Any, within: dict[str, Any]) -> dict[str,
     return within | {key: value}
 
 
-def snippet(keys: Sequence[str], value: Any, syntax: str = "json") -> str:
-    text: str = _SYNTAXES[syntax].dump(nested(keys, value, {}))
+def snippet(
+    keys: Sequence[str], value: Any, syntax: str = "json", beside: Mapping[str, Any] = {}
+) -> str:
+    text: str = _SYNTAXES[syntax].dump(nested(keys, value, dict(beside)))
     return text
 
 

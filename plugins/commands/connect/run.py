@@ -4,39 +4,30 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hipocampo import Reply, Settings
-from hipocampo.plugins.commands.connect import launching, network
-from hipocampo.plugins.commands.connect.claude import Hook, Skill, overriding_projects
-from hipocampo.plugins.commands.connect.clients import CLIENTS, NAME
+from hipocampo import Kernel, Reply
+from hipocampo.plugins.commands.connect import first_day, launching, network
 from hipocampo.plugins.commands.connect.entries import Existing, examine
+from hipocampo.plugins.commands.connect.extras import Ask, Extras, Wishes
 from hipocampo.plugins.commands.connect.files import ConfigFile, LeftAlone, snippet, write_private
 from hipocampo.plugins.commands.connect.launching import DATABASE, PasswordFile, digest, public
-
-_OUTCOMES = {
-    "added": "Added the {part} to {path}.",
-    "updated": "Updated the {part} in {path}.",
-    "unchanged": "The {part} in {path} is up to date.",
-    "removed": "Removed the {part} from {path}.",
-    "kept": "Kept the {part} in {path}, which is your own version.",
-}
+from hipocampo.plugins.commands.connect.report import Report
+from hipocampo.services.clients import CLIENTS
+from hipocampo.services.clients import SERVER_NAME as NAME
 
 
 class Connection:
     """One run of the command. A part that fails is reported, and the others go ahead."""
 
-    def __init__(
-        self, settings: Settings, flags: Mapping[str, Any], name: str, file: Path | None
-    ) -> None:
-        self._settings, self._flags, self._name = settings, flags, name
-        self._client = CLIENTS[name]
+    def __init__(self, kernel: Kernel, name: str, file: Path | None) -> None:
+        self._kernel, self._settings, self._name = kernel, kernel.settings, name
+        self._client = kernel.registry.get(CLIENTS, name)
         self._path = (file or self._client.file()).expanduser().absolute()
-        self._lines: list[str] = []
-        self._notices: list[str] = []
-        self._data: dict[str, Any] = {"client": name, "file": str(self._path)}
+        self._report = report = Report({"client": name, "file": str(self._path)})
+        self._lines, self._notices, self._data = report.lines, report.notices, report.data
         self._file: ConfigFile | LeftAlone
         self._keys = (*self._client.section(self._path, {}), NAME)
         self._old: Any = None
@@ -50,59 +41,54 @@ class Connection:
         self._withheld: list[str] = []
         """The network's variables that hold a secret, and so stay out of the entry."""
 
-    def show(self, hook: bool) -> Reply:
+    def show(self, wishes: Wishes) -> Reply:
         words, env, password = self._launch()
         self._lines.append(self._snippet(words, env))
         self._notices.append(f"This goes in {self._path}.")
-        if hook:
-            preload = Hook(launching.launcher(), public(env))
-            self._data["hook_snippet"] = preload.snippet()
-            self._lines.append(preload.snippet())
-            self._notices.append(f"The hook goes in {preload.path}.")
+        self._extras(env).show(wishes)
         if password:
             self._notices.append("Only a run without --print writes the password file.")
-        return self._reply()
+        return self._report.reply()
 
-    def add(
-        self, force: bool, skill: bool | None, hook: bool | None, ask: Callable[[str], bool] | None
-    ) -> Reply:
+    def add(self, force: bool, wishes: Wishes, ask: Ask | None) -> Reply:
         words, env, password = self._launch()
         if password and (force or self._existing.kind != "other"):
             write_private(*password)
             self._notices.append(f"The database's password is kept in {password.path}.")
-        entry = self._existing.fields | self._client.entry(words, env, self._forwarded())
+        entry = {**self._existing.fields, **self._client.entry(words, env, self._forwarded())}
         if self._existing.env and not env:
             entry.pop(self._client.env_key, None)
         by_hand = f"Add this by hand:\n{self._snippet(words, env)}"
-        if self._attempt("server", self._path, lambda: self._put(entry, force), by_hand):
+        if self._report.attempt("server", self._path, lambda: self._put(entry, force), by_hand):
             self._advise(entry, env)
-        elif not (skill or hook):
-            return self._reply()
-        if self._name == "claude-code":
-            self._offer("skill", Skill(), skill, ask)
-            self._offer("hook", Hook(launching.launcher(), public(env)), hook, ask)
-        if {"added", "updated"} & {self._data.get(part) for part in ("server", "skill", "hook")}:
+        elif not (wishes.skill or wishes.hook or wishes.auto):
+            return self._report.reply()
+        elif wishes.auto and self._existing.kind == "other":
+            return self._report.reply()  # That entry starts no server that hooks could reach.
+        if self._extras(env).add(wishes, ask) and "error" not in self._data:
+            first_day.prepare(env, self._report)
+            first_day.offer_history(self._kernel, env, self._report, ask)
+        outcomes = {self._data.get(part) for part in ("server", "skill", "hook", "auto")}
+        if outcomes & {"added", "updated"}:
             self._lines.append(f"Restart {self._client.title} to use it.")
-        return self._reply()
+        return self._report.reply()
 
     def remove(self, force: bool) -> Reply:
         by_hand = f"Take out any {'.'.join(self._keys)} by hand."
-        if self._attempt("server", self._path, lambda: self._put(None, force), by_hand):
+        if self._report.attempt("server", self._path, lambda: self._put(None, force), by_hand):
             stem = self._stem(self._existing.env)
             for password_file in stem.parent.glob(f"{stem.name}-*.pgpass"):
                 password_file.unlink()
-        if self._name == "claude-code":
-            for part, extra in (("skill", Skill()), ("hook", Hook())):
-                self._attempt(part, extra.path, extra.remove)
+        self._extras(self._existing.env).remove()
         if self._data["server"] == "absent":
             self._lines.insert(0, f"{self._path} has no entry named {NAME}.")
         elif self._data["server"] == "removed":
             self._lines.append("Your memories are untouched.")
-        return self._reply()
+        return self._report.reply()
 
     def _launch(self) -> tuple[list[str], dict[str, Any], PasswordFile | None]:
         """The command, its variables, and the password file that they name."""
-        chosen = launching.chosen_variables(self._settings, self._flags)
+        chosen = launching.chosen_variables(self._settings, self._kernel.flags)
         env, password = self._with_network(self._existing.env) | public(chosen), None
         # A URL in the entry with {...} in it is a template, which the client fills in.
         earlier = "" if "{" in str(env.get(DATABASE)) else env.get(DATABASE)
@@ -170,30 +156,10 @@ class Connection:
         usual = {"type", "command", "args", self._client.env_key}
         return bool(existing.fields.keys() - usual or existing.env or existing.arguments)
 
-    def _offer(
-        self, part: str, extra: Skill | Hook, wanted: bool | None, ask: Callable[[str], bool] | None
-    ) -> None:
-        if wanted is False:
-            self._attempt(part, extra.path, extra.remove)
-        elif wanted or extra.present() or (ask and ask(extra.question)):
-            by_hand = f"Add this by hand:\n{extra.snippet()}" if isinstance(extra, Hook) else ""
-            self._attempt(part, extra.path, extra.add, by_hand)
-        elif not ask:
-            self._notices.append(f"{extra.question} Run this again with --{part}.")
+    def _extras(self, env: dict[str, Any]) -> Extras:
+        return Extras(self._kernel, self._name, env, self._forwarded(), self._report)
 
-    def _attempt(self, part: str, path: Path, change: Callable[[], str], by_hand: str = "") -> bool:
-        try:
-            self._data[part] = outcome = change()
-        except (LeftAlone, OSError) as error:
-            self._data[part] = "failed"
-            self._data.setdefault("error", str(error))
-            self._lines.append(f"{error} {by_hand}".strip())
-            return False
-        if outcome in _OUTCOMES:
-            self._lines.append(_OUTCOMES[outcome].format(part=part, path=path))
-        return True
-
-    def _advise(self, entry: Mapping[str, Any], env: Mapping[str, Any]) -> None:
+    def _advise(self, entry: Mapping[str, Any], env: dict[str, Any]) -> None:
         if shown := public(env):
             pairs = [f"{name}={value}" for name, value in shown.items()]
             self._lines.append(f"It runs with {shlex.join(pairs)}")
@@ -201,13 +167,8 @@ class Connection:
             self._notices.append(_import_advice(env))
         if entry.get("enabled") is False or entry.get("disabled") is True:
             self._notices.append("The entry is switched off, as it was. Enable it in the client.")
-        if isinstance(self._file, ConfigFile) and (
-            folders := overriding_projects(self._file.content)
-        ):
-            self._notices.append(
-                f"These projects have an entry of their own, which wins: {', '.join(folders)}. "
-                f"`claude mcp remove {NAME} --scope local` in each takes it out."
-            )
+        if isinstance(self._file, ConfigFile):
+            self._notices += self._client.advice(self._file.content)
         if launching.in_a_cache():
             self._notices.append(
                 "This Hipocampo runs from a cache, so the entry has uv fetch it when needed. "
@@ -225,19 +186,13 @@ class Connection:
         home = home if home.is_absolute() else self._settings.home
         return home / "clients" / f"{self._name}-{digest(str(self._path))}"
 
-    def _reply(self) -> Reply:
-        return Reply("\n".join(self._lines), self._data, self._notices, "error" not in self._data)
 
-
-def _import_advice(env: Mapping[str, Any]) -> str:
+def _import_advice(env: dict[str, Any]) -> str:
     # The original let variables in the entry win over those in its .env.
     in_entry = env.keys() & {"DB_HOST", "DB_NAME", "DB_USER", "DB_PASSWORD"}
     source = "" if in_entry else str(env.get("ENV_PATH", ""))
-    words, shown = ["hipocampo", "import", source or "postgresql://USER@HOST/DATABASE"], public(env)
-    for name in launching.FLAGS:
-        if value := shown.get(launching.PREFIX + name.upper()):
-            words += [f"--{name.replace('_', '-')}", value]
+    command = first_day.import_command(source or "postgresql://USER@HOST/DATABASE", env)
     return (
         "The entry ran the original Hipocampo, whose database is untouched. "
-        f"Bring its memories along with `{shlex.join(words)}`."
+        f"Bring its memories along with `{command}`."
     )

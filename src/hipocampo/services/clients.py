@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Protocol
 
 from hipocampo import Kind, Service
@@ -64,12 +65,10 @@ class Hooks:
     transcript_field = "transcript_path"
     pointer_fields: Sequence[str] = ("hook_event_name", "cwd")
     """The other fields that `translate` needs to place an event. They are written to disk, so
-    none may hold anything that was said."""
+    none may hold anything that was said. `$NAME` stands for a variable of the hook's process."""
     syntax = "json"
-    preamble: Json = {}
+    preamble: Json = MappingProxyType({})
     """What the file must hold beside `hooks`."""
-    timeout = 5
-    """The client's own limit for a hook, in its own unit. A hook gives up long before."""
     preload: Preload | None = None
 
     def file(self) -> Path:
@@ -80,9 +79,9 @@ class Hooks:
         """The event in a hook's input, or None to ignore it. A pointer's input has no text."""
         raise NotImplementedError
 
-    def item(self, trigger: Trigger, command: str) -> dict[str, Any]:
+    def item(self, trigger: Trigger, command: str, seconds: int) -> dict[str, Any]:
         """What goes in the event's list: one hook, or a group that holds it under `hooks`."""
-        hook = {"type": "command", "command": command, "timeout": self.timeout}
+        hook = {"type": "command", "command": command, "timeout": seconds}
         return ({"matcher": trigger.matcher} if trigger.matcher else {}) | {"hooks": [hook]}
 
     def can_inject(self, payload: Json) -> bool:

@@ -5,7 +5,8 @@ import pytest
 
 from hipocampo.core.cli.main import main
 
-_PLACES = ("HIPOCAMPO_", "XDG_", "CLAUDE_", "CODEX_", "COPILOT_", "ENV_PATH", "HF_", "SSL_CERT_")
+_CLIENTS = ("CLAUDE_", "CODEX_", "COPILOT_", "CURSOR_", "GEMINI_", "OPENCODE_")
+_PLACES = ("HIPOCAMPO_", "XDG_", "ENV_PATH", "HF_", "SSL_CERT_", *_CLIENTS)
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from pathlib import Path
 import yaml
 
 from hipocampo import Kernel
-from hipocampo.plugins.commands.connect import claude
-from hipocampo.plugins.commands.connect.claude import SKILL, Hook
+from hipocampo.plugins.commands.connect import skill
+from hipocampo.plugins.commands.connect.skill import SKILL
 
 SETTINGS, INSTALLED = ".claude/settings.json", ".claude/skills/hipocampo/SKILL.md"
 THEIRS = """{
@@ -56,7 +56,7 @@ def test_the_extras_follow_the_entry_and_leave_with_it(connect, put, home):
 
 def test_a_skill_is_renewed_unless_it_was_edited(connect, put, home, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(claude, "SKILL", put("earlier/SKILL.md", "An earlier release's."))
+        earlier.setattr(skill, "SKILL", put("earlier/SKILL.md", "An earlier release's."))
         connect("claude-code", "--skill")
     connect("claude-code")
     assert (home / INSTALLED).read_bytes() == SKILL.read_bytes()
@@ -74,8 +74,10 @@ def test_broken_settings_stop_only_the_hook(connect, put, home):
     assert (home / INSTALLED).exists() and (home / ".claude.json").exists()
 
 
-def test_the_hook_cannot_fail_a_session(home):
-    (group,) = json.loads(Hook(["/gone/python", "hipocampo"]).snippet())["hooks"]["SessionStart"]
+def test_the_hook_cannot_fail_a_session(connect, home, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/gone/python")
+    connect("claude-code", "--hook")
+    (group,) = json.loads((home / SETTINGS).read_text())["hooks"]["SessionStart"]
     done = subprocess.run(group["hooks"][0]["command"], shell=True, capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"") and b"/gone/python" in done.stderr
 
