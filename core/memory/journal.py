@@ -83,19 +83,28 @@ def undo(writer: Writer, operation: int) -> int:
         if owner not in reverters:
             raise InvalidInput(f"Enable the plugin {owner!r} to undo operation {operation}.")
         writer.registry.hook.hipocampo_revert(writer=writer, owner=owner, change=change)
-    sql.run(
-        "UPDATE hipocampo.operations SET undone_by = %(undo)s "
-        "WHERE namespace = %(namespace)s AND id = %(operation)s",
-        undo=writer.open_operation(),
-        operation=operation,
-    )
-    if entry.kind == "undo":  # The operation that it had reversed can now be undone again.
+    own, (first, undos) = writer.open_operation(), _origin(sql, operation)
+    # Undos of undos take turns at restoring the first operation and reversing it again.
+    for marked, undone_by in {operation: own, first: None if undos % 2 else own}.items():
         sql.run(
-            "UPDATE hipocampo.operations SET undone_by = NULL "
-            "WHERE namespace = %(namespace)s AND undone_by = %(operation)s",
-            operation=operation,
+            "UPDATE hipocampo.operations SET undone_by = %(undone_by)s "
+            "WHERE namespace = %(namespace)s AND id = %(marked)s",
+            undone_by=undone_by,
+            marked=marked,
         )
     return count
+
+
+def _origin(sql: Sql, operation: int) -> tuple[int, int]:
+    """The operation at the start of a chain of undos, and how many undos lead from it to this."""
+    undos = 0
+    while summary := sql.value(
+        "SELECT summary FROM hipocampo.operations "
+        "WHERE namespace = %(namespace)s AND id = %(operation)s AND kind = 'undo'",
+        operation=operation,
+    ):
+        operation, undos = int(summary.removeprefix("operation ")), undos + 1
+    return operation, undos
 
 
 def _revert_memories(writer: Writer, operation: int) -> int:

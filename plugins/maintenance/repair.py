@@ -31,6 +31,7 @@ from hipocampo.services.health import (
     describe,
     examine,
     finding_data,
+    unchecked,
     verdict,
 )
 
@@ -69,7 +70,7 @@ def repair(memories: Memories, accepted: Sequence[str] = ()) -> Reply:
         tried.clear()  # Without the database, no repair can be confirmed.
     remaining = {fault.name for fault in faults}
     mended = [fault for name, fault in tried.items() if name not in remaining]
-    return _report(mended, faults, refusals)
+    return replace(_report(mended, faults, refusals), notices=unchecked(memories))
 
 
 def _faults(memories: Memories) -> list[Finding]:

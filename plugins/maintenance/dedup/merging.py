@@ -116,9 +116,21 @@ def named(catalogue: Catalogue, ids: Sequence[str]) -> list[Memory]:
     return found
 
 
+def _keep_the_profile_whole(kept: Memory, others: Sequence[Memory]) -> None:
+    """Refuse a merge that would take a fact, or its further detail, out of the profile."""
+    for other in others:
+        loses_detail = other.attachments and other.target != kept.target
+        if other.memory_type == "profile" and (kept.memory_type != "profile" or loses_detail):
+            raise InvalidInput(
+                f"Memory {other.id} is a fact of the profile, which memory {kept.id} could not "
+                "stand in for. Keep the fact, and merge the other into it. Nothing was changed."
+            )
+
+
 def merge_named(memories: Memories, ids: Sequence[str]) -> Reply:
     def merge(writer: Writer) -> Merge:
         kept, *others = named(writer.catalogue, ids)
+        _keep_the_profile_whole(kept, others)
         attachments = dict(kept.attachments)
         for other in others:
             if other.target == kept.target:

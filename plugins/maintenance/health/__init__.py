@@ -25,7 +25,15 @@ from hipocampo.plugins.maintenance.health.catalogue import CatalogueCheck
 from hipocampo.plugins.maintenance.health.parts import EmbedderCheck, PhasesCheck, PluginsCheck
 from hipocampo.plugins.maintenance.health.schema import SchemaCheck
 from hipocampo.plugins.maintenance.health.server import DiskCheck, ServerCheck, reach_database
-from hipocampo.services.health import HEALTH, cause, describe, finding_data, remedy, verdict
+from hipocampo.services.health import (
+    HEALTH,
+    cause,
+    describe,
+    finding_data,
+    remedy,
+    unchecked,
+    verdict,
+)
 
 
 class DiskOptions(Options):
@@ -87,6 +95,7 @@ def hipocampo_health(memories: Memories) -> Reply:
     return Reply(
         "\n".join([headline[status], *map(describe, findings)]),
         {"status": status, "findings": [finding_data(each) for each in findings]},
+        unchecked(memories),
         ok=status != "error",
     )
 

@@ -54,6 +54,12 @@ def remedy(memories: Memories, for_operator: str) -> str:
     return for_operator if memories.operator else ASK_OPERATOR
 
 
+def unchecked(memories: Memories) -> list[str]:
+    """A notice of what the checks leave out for this caller, if they leave out anything."""
+    left_out = "The database's tables and indexes, the disk and the plugins were not checked"
+    return [] if memories.operator else [f"{left_out}, since all share them. {ASK_OPERATOR}"]
+
+
 def first_few(names: Sequence[str], total: int | None = None) -> str:
     more = (total or len(names)) - len(names[:8])
     return ", ".join(names[:8]) + (f" and {more:,} more" if more else "")

@@ -1,0 +1,88 @@
+"""The journal as people read it: what each operation did, with the texts that it touched."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from hipocampo import Catalogue, Memories, Memory, Reply, Sql, fields, public_id, tool
+from hipocampo.plugins.text.shortening import shorten
+
+_QUOTED = 3
+_QUOTE = 200
+_HERE = "namespace = %(namespace)s"
+_BOOKKEEPING = {"version", "changed_at", "mentioned_at", "suggested", "attachments", "replaced_by"}
+
+
+@tool(for_agents=False, read_only=True)
+def read_journal(
+    memories: Memories,
+    kinds: Annotated[fields.Labels | None, Field(description="Such as save or delete")] = None,
+    id: Annotated[fields.MemoryId | None, Field(description="Only of this memory")] = None,
+    limit: Annotated[int, Field(ge=1, le=100)] = 30,
+    before: Annotated[int, Field(ge=1, lt=2**63)] = 2**63 - 1,
+) -> Reply:
+    """List operations, latest first, each with how it changed its first few memories."""
+    of_memory = f"id IN (SELECT operation FROM hipocampo.changes WHERE {_HERE} AND key = %(key)s)"
+    rows = memories.sql.all(
+        f"""SELECT id, kind, summary, at, undone_by FROM hipocampo.operations
+            WHERE {_HERE} AND id < %(before)s AND {"kind = ANY(%(kinds)s)" if kinds else "true"}
+              AND {of_memory if id else "true"}
+            ORDER BY id DESC LIMIT {limit + 1}""",
+        before=before,
+        kinds=kinds,
+        key=id and memories.get(id).key,
+    )
+    changes = {row.id: _first_changes(memories.sql, row.id) for row in rows[:limit]}
+    versions = memories.read(
+        lambda catalogue: _versions(catalogue, {c.key for some in changes.values() for c in some})
+    )
+    operations = [
+        row._asdict()
+        | {
+            "changed": changes[row.id][0].total if changes[row.id] else 0,
+            "changes": [
+                _change(versions.get((each.key, each.version_before)), after)
+                for each in changes[row.id]
+                if (after := versions.get((each.key, each.version_after)))
+            ],
+        }
+        for row in rows[:limit]
+    ]
+    return Reply(
+        "\n".join(f"operation={row.id} {row.kind}" for row in rows[:limit]) or "There are none.",
+        {"operations": operations, "next": rows[limit - 1].id if rows[limit:] else None},
+    )
+
+
+def _first_changes(sql: Sql, operation: int) -> list[Any]:
+    changes = f"FROM hipocampo.changes WHERE {_HERE} AND operation = %(operation)s"
+    return sql.all(
+        f"""SELECT key, version_before, version_after, (SELECT count(*) {changes}) AS total
+            {changes} ORDER BY key LIMIT {_QUOTED}""",
+        operation=operation,
+    )
+
+
+def _versions(catalogue: Catalogue, keys: set[int]) -> dict[tuple[int, int], Memory]:
+    earlier = [each for versions in catalogue.history(keys).values() for each in versions]
+    return {
+        (each.key, each.version): each for each in (*earlier, *catalogue.by_keys(keys).values())
+    }
+
+
+def _change(before: Memory | None, after: Memory) -> dict[str, Any]:
+    """A memory as an operation left it. `fields` is None if the operation created it."""
+    old, new = (
+        each.model_dump(exclude=_BOOKKEEPING) | each.attachments
+        for each in (before or after, after)
+    )
+    return {
+        "id": public_id(after.id),
+        "content": shorten(after.content, _QUOTE),
+        "earlier_content": before and shorten(before.content, _QUOTE),
+        "status": after.status,
+        "pinned": after.pinned,
+        "fields": before and [name for name in old | new if old.get(name) != new.get(name)],
+    }
