@@ -2,24 +2,38 @@
 
 import { h } from "./dom.js";
 
-const MOST_CELLS = 4e6; // With a larger table, all between the common start and end counts as replaced.
+const MOST_EDITS = 2000; // With more, all between the common start and end counts as replaced.
 const CONTEXT = 160;
 
+/** Myers' algorithm, whose work grows with the number of edits and not with the texts' length. */
 function alignMiddle(old, now) {
-  if (old.length * now.length > MOST_CELLS) return [["del", old.join("")], ["ins", now.join("")]];
-  const common = Array.from({ length: old.length + 1 }, () => new Uint16Array(now.length + 1));
-  for (let i = old.length - 1; i >= 0; i--) {
-    for (let j = now.length - 1; j >= 0; j--) {
-      common[i][j] = old[i] === now[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
+  // A path is kept for each diagonal: how far it reaches in `old`, and its last step.
+  let paths = new Map([[1, { reach: 0 }]]);
+  for (let edits = 0; edits <= MOST_EDITS; edits++) {
+    const longer = new Map();
+    for (let diagonal = -edits; diagonal <= edits; diagonal += 2) {
+      const [left, above] = [paths.get(diagonal - 1), paths.get(diagonal + 1)];
+      const inserts = !left || (above && left.reach < above.reach);
+      const start = inserts ? above.reach : left.reach + 1;
+      let reach = start;
+      while (reach < old.length && old[reach] === now[reach - diagonal]) reach++;
+      const path = { earlier: inserts ? above : left, inserts, start, reach, diagonal };
+      if (reach >= old.length && reach - diagonal >= now.length) return steps(path, old, now);
+      longer.set(diagonal, path);
     }
+    paths = longer;
   }
-  const edits = [];
-  for (let i = 0, j = 0; i < old.length || j < now.length;) {
-    if (old[i] === now[j]) edits.push(["same", old[i++], j++]);
-    else if (i < old.length && (j === now.length || common[i + 1][j] >= common[i][j + 1])) edits.push(["del", old[i++]]);
-    else edits.push(["ins", now[j++]]);
+  return [["del", old.join("")], ["ins", now.join("")]];
+}
+
+function steps(last, old, now) {
+  const found = [];
+  for (let path = last; path.earlier; path = path.earlier) {
+    const { inserts, start, reach, diagonal } = path;
+    found.push(["same", old.slice(start, reach).join("")]);
+    found.push(inserts ? ["ins", now[start - diagonal - 1]] : ["del", old[start - 1]]);
   }
-  return edits;
+  return found.reverse();
 }
 
 /** Split two texts into runs, each marked "same", "del" or "ins". */
@@ -33,8 +47,9 @@ function align(before, after) {
   const ends = [old.slice(0, head), old.slice(old.length - tail)].map((words) => ["same", words.join("")]);
   const runs = [];
   for (const [kind, text] of [ends[0], ...middle, ends[1]]) {
+    if (!text) continue;
     if (runs.at(-1)?.[0] === kind) runs.at(-1)[1] += text;
-    else if (text) runs.push([kind, text]);
+    else runs.push([kind, text]);
   }
   return runs;
 }

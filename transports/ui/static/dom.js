@@ -1,5 +1,10 @@
 // Builds elements. Strings always become text nodes, so stored text can never be markup.
 
+import { forPeople } from "./words.js";
+
+/** Thrown in place of an answer that nobody waits for any more. It is never shown. */
+export class Abandoned extends Error {}
+
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -23,7 +28,7 @@ export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /** A button that is dimmed, and ignores clicks, until `act` has finished. */
-export function button(label, act, kind) {
+export function button(label, act, attributes) {
   const onclick = async ({ currentTarget: pressed }) => {
     if (pressed.ariaBusy) return;
     pressed.ariaBusy = "true";
@@ -33,8 +38,14 @@ export function button(label, act, kind) {
       pressed.ariaBusy = null;
     }
   };
-  return h("button", { type: "button", class: kind, onclick }, label);
+  return h("button", { type: "button", onclick, ...attributes }, label);
 }
+
+export const area = (name, text, rows, attributes) =>
+  Object.assign(h("textarea", { name, rows, ...attributes }), { defaultValue: text ?? "" });
+
+export const checkbox = (name, label, checked) =>
+  h("label", { class: "check" }, h("input", { type: "checkbox", name, checked }), label);
 
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
@@ -45,72 +56,50 @@ export function select(name, choices, chosen) {
     h("option", { value, selected: value === chosen }, label)));
 }
 
-export const empty = (title, advice) =>
-  h("div", { class: "empty" }, h("strong", {}, title), advice && h("p", {}, advice));
+/** The server's or the page's own words, with what stands between backticks as code. */
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 
-export const notices = (texts) => texts.map((text) => h("p", { class: "notice" }, text));
+export const empty = (title, advice, ...more) =>
+  h("div", { class: "empty" }, h("strong", {}, title), advice && h("p", {}, prose(advice)), more);
+
+export const notice = (...content) => h("p", { class: "notice" }, content);
+
+export const notices = (texts) => texts.map(forPeople).map((text) => text && notice(prose(text)));
+
+/** An error in words for people. */
+export const problem = (error) => prose(forPeople(error.message) || error.message);
+
+export const heading = (title, ...actions) =>
+  h("div", { class: "heading" }, h("h1", {}, title), h("div", { class: "actions", "data-key": "actions" }, actions));
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** Draw the current view again, in the same place. Resolves once it is shown. */
+export const redraw = () => new Promise((done) => dispatchEvent(new CustomEvent("redraw", { detail: done })));
 
 /** Show what `build` makes in `target`, or what went wrong. Only the latest request is shown. */
-export async function load(target, build) {
-  const ticket = (target.ticket = {});
+export function load(target, build) {
+  const failure = (error) => h("div", { class: "empty failure", role: "alert" },
+    h("strong", {}, "That did not work"), h("p", {}, problem(error)), button("Try again", redraw));
+  const loading = (async () => build())()
+    .catch((error) => (error instanceof Abandoned ? [...target.childNodes] : failure(error)))
+    .then((content) => {
+      if (target.loading !== loading) return;
+      target.removeAttribute("aria-busy");
+      put(target, content);
+    });
   target.setAttribute("aria-busy", "true");
-  let content;
-  try {
-    content = await build();
-  } catch (error) {
-    content = h("div", { class: "empty failure", role: "alert" },
-      h("strong", {}, "That did not work"), h("p", {}, error.message),
-      button("Try again", () => load(target, build)));
-  }
-  if (target.ticket !== ticket) return;
-  target.removeAttribute("aria-busy");
-  put(target, content);
+  return (target.loading = loading);
 }
 
 /** An element that shows the result of `build` once it is ready. */
-export function later(build) {
-  const target = h("div", { class: "stack" });
+export function later(build, attributes) {
+  const target = h("div", { class: "stack", ...attributes });
   load(target, build);
   return target;
 }
 
-/** A list that grows on request. `page(cursor)` gives its items and the next cursor, if any. */
-export function paged(page, cursor) {
-  return later(async () => {
-    const [items, next] = await page(cursor);
-    const more = next && button("Show more", () => {
-      const following = paged(page, next);
-      following.tabIndex = -1;
-      more.replaceWith(following);
-      following.focus({ preventScroll: true });
-    });
-    return [items, more];
-  });
+/** Resolves once nothing inside `root` is loading. */
+export async function settled(root) {
+  for (let busy; (busy = root.querySelector("div[aria-busy]"));) await busy.loading;
 }
-
-let zone;
-
-/** Show times in the server's zone. If the browser does not know its name, its own zone stays. */
-export function showTimesIn(name) {
-  try {
-    zone = new Intl.DateTimeFormat(undefined, { timeZone: name }).resolvedOptions().timeZone;
-  } catch {
-    zone = undefined;
-  }
-}
-
-// Exactly midnight UTC stands for a day, which is the same day in every zone.
-const isDay = (time) => /T00:00:00(Z|\+00:00)$/.test(time);
-
-export const day = (time) =>
-  new Date(time).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: isDay(time) ? "UTC" : zone });
-
-export const moment = (time) => (isDay(time) ? day(time)
-  : new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short", timeZone: zone }));
-
-export const counted = (number, one, many = `${one}s`) =>
-  `${number.toLocaleString()} ${number === 1 ? one : many}`;
-
-export const memoryCount = (number) => counted(number, "memory", "memories");
-
-export const milliseconds = (value) => `${value.toFixed(value < 10 ? 1 : 0)} ms`;

@@ -1,6 +1,7 @@
 // The picture of one search: each phase, its time, and the confidence against the gates.
 
-import { h, milliseconds } from "./dom.js";
+import { h, prose } from "./dom.js";
+import { milliseconds } from "./words.js";
 
 const OUTCOMES = { gated: "skipped", unavailable: "down", failed: "failed" };
 
@@ -27,5 +28,5 @@ export function pipelinePicture({ pipeline, confidence, explain: steps }) {
         h("th", { scope: "col", class: "number" }, "Time"))),
       h("tbody", {}, steps.map(row))),
     h("dl", { class: "muted" },
-      steps.map((step) => step.reason && [h("dt", {}, step.phase), h("dd", {}, step.reason)])));
+      steps.map((step) => step.reason && [h("dt", {}, step.phase), h("dd", {}, prose(step.reason))])));
 }

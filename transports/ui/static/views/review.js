@@ -1,0 +1,113 @@
+// Facts that may have changed, and duplicates, side by side. Every decision has a key.
+
+import { act } from "../actions.js";
+import { call, mayUse, offers } from "../api.js";
+import { card } from "../cards.js";
+import { contrasted } from "../diff.js";
+import { button, empty, h, heading, later, notice, notices, problem, put, redraw, settled } from "../dom.js";
+import { focusOn, paged, pagedByOffset, unfolding } from "../place.js";
+import { counted, memoryCount, percent } from "../words.js";
+
+const PAGE = 8;
+const SIDE_BY_SIDE = 4;
+const MOST_DISMISSED = 20;
+const KEYS = [["J", "next"], ["K", "previous"], ["1", "the first supersedes"], ["2", "the second supersedes"],
+  ["M", "merge"], ["B", "both are true"], ["U", "undo"]];
+
+const keyOf = (memories) => `group ${memories.map(({ id }) => id).sort().slice(0, 2).join(" ")}`;
+const isFact = (memory) => memory.memory_type === "profile";
+
+/** A fact of the profile is never merged into a technical note, and conversations are never merged. */
+const mayKeep = (memory, all) => mayUse("hipocampo_dedup") && !all.some(({ table }) => table === "conversations") &&
+  all.every((other) => !isFact(other) || (isFact(memory) && (other.table === memory.table || !(other.extra || other.code_snippet))));
+
+function candidates(title, memories, { labels = [], apart = "Dismiss: they differ" } = {}) {
+  const decide = (label, key, action, kind) =>
+    button(label, () => act({ ...action, seen: memories }), { class: kind, "aria-keyshortcuts": key });
+  const ids = memories.map(({ id }) => id), first = memories.find((memory) => mayKeep(memory, memories));
+  const side = (memory, at) => {
+    const others = ids.filter((id) => id !== memory.id), snippet = memory.code_snippet ?? memory.extra ?? memory.answer;
+    const footer = h("div", { class: "actions" },
+      others.length === 1 && mayUse("update_hipocampo") && decide("This supersedes the other", String(at + 1),
+        { tool: "update_hipocampo", parameters: { id: memory.id, supersedes: others }, doing: "Superseding…", done: "Superseded." }),
+      mayKeep(memory, memories) && decide("Merge into this", memory === first && "M",
+        { tool: "hipocampo_dedup", parameters: { merge: true, ids: [memory.id, ...others] }, doing: "Merging…", done: "Merged." }));
+    return card({ ...memory, attachment: snippet && { text: snippet } },
+      { body: contrasted(memory.content, memories[at ? 0 : 1].content), label: labels[at], footer, key: null });
+  };
+  const keepApart = ids.length === 2
+    ? { tool: "update_hipocampo", parameters: { id: ids[1], distinct_from: [ids[0]] } }
+    : { tool: "dismiss_duplicates", parameters: { ids } };
+  const sides = memories.map(side), rest = sides.splice(SIDE_BY_SIDE);
+  return h("section", { class: "stack candidates", "data-key": keyOf(memories), tabindex: -1 },
+    h("div", { class: "heading" }, h("h3", {}, title), mayUse(keepApart.tool) && ids.length <= MOST_DISMISSED &&
+      decide(apart, "B", { ...keepApart, doing: "Saving…", done: "They are kept apart from now on." })),
+    memories.some((memory) => memory.partial) &&
+      notice("Only the beginnings are shown. Open the memories to see whether they differ further on."),
+    h("div", { class: "compared" }, sides),
+    rest.length > 0 && unfolding(`rest ${keyOf(memories)}`, {}, `${counted(rest.length, "more copy", "more copies")}, merged too`,
+      () => h("div", { class: "compared" }, rest)));
+}
+
+const contested = () => paged("contested", async (cursor) => {
+  const { data, notices: said } = await call("list_contested", cursor);
+  const pairs = data.pairs.map(({ earlier, later: newer, likelihood }) =>
+    candidates(`${percent(likelihood)} likely to have changed`, [earlier, newer], { labels: ["Earlier", "Later"], apart: "Both are true" }));
+  return [[notices(said), pairs, !cursor && !pairs.length && !data.next && empty("No fact seems to have changed")], data.next];
+});
+
+/** Compare the memories that are still waiting, for as long as this view is open. */
+async function goOnComparing(progress, section, { next, waiting }) {
+  let found = 0;
+  while (next) {
+    const shows = found > 0 && button(`Show ${counted(found, "more pair")}`, redraw);
+    put(progress, h("span", { class: "working" }, `Comparing meanings: ${memoryCount(waiting)} to go.`), shows);
+    const { data } = await call("compare_memories", { before: next });
+    ({ next, waiting } = data);
+    found += data.found;
+    if (found && !section.querySelector(".candidates")) return redraw();
+  }
+  if (section.querySelector(".candidates")) put(progress, found > 0 && button(`Show ${counted(found, "more pair")}`, redraw));
+  else await redraw();
+}
+
+async function duplicates(above) {
+  const comparison = await call("compare_memories");
+  const progress = h("div", { class: "actions", role: "status" });
+  const list = pagedByOffset("duplicates", PAGE, async ({ offset, limit, first }) => {
+    const [{ data }] = await Promise.all([call("review_duplicates", { offset, limit }), settled(above)]);
+    const shown = new Set([...above.querySelectorAll(".candidates")].map((each) => each.dataset.key));
+    const groups = data.groups.filter(({ memories }) => memories.length > 2 || !shown.has(keyOf(memories))).map(({ same_text, size, memories }) =>
+      candidates(same_text ? `The same text, ${size.toLocaleString()} times` : "A duplicate, a correction, or two facts?", memories));
+    const none = first && !groups.length && !data.more && !comparison.data.next &&
+      empty(comparison.data.waiting ? "No duplicates among those compared" : "No duplicates");
+    return [[groups, none], data.more];
+  });
+  list.loading.then(() => goOnComparing(progress, list, comparison.data))
+    .catch((error) => error.message && put(progress, h("span", { class: "failure" }, problem(error))));
+  return [notices(comparison.notices), progress, list];
+}
+
+function onshortcut({ currentTarget: view, detail: key }) {
+  const groups = [...view.querySelectorAll(".candidates")], current = document.activeElement.closest(".candidates");
+  const step = { j: 1, k: -1 }[key.toLowerCase()];
+  if (step) {
+    const next = current ? groups[groups.indexOf(current) + step] : groups[0];
+    // Past the last pair, the key brings the next page.
+    if (!next) return step > 0 && [...view.querySelectorAll(".stack > button")].at(-1)?.click();
+    focusOn(next);
+    next.scrollIntoView({ block: "nearest" });
+  } else if (current && !current.querySelector("[aria-busy]")) {
+    [...current.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key.toUpperCase())?.click();
+  }
+}
+
+export function reviewView() {
+  const changed = h("section", { class: "stack", id: "contested" },
+    offers("list_contested") && [h("h2", {}, "Facts that may have changed"), contested()]);
+  return h("div", { class: "view", "data-shortcuts": true, onshortcut },
+    heading("Review"),
+    h("p", { class: "muted small keys" }, KEYS.map(([key, meaning]) => h("span", {}, h("kbd", {}, key), ` ${meaning}`))),
+    changed,
+    offers("review_duplicates") && h("section", { class: "stack", id: "duplicates" }, h("h2", {}, "Duplicates"), later(() => duplicates(changed))));
+}
