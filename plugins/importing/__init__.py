@@ -23,6 +23,7 @@ from hipocampo import (
     print_reply,
 )
 from hipocampo.plugins.importing import hint, hooks
+from hipocampo.services.transcripts import HISTORY, TRANSCRIPTS, HistoryImporter
 
 if TYPE_CHECKING:
     from hipocampo.plugins.importing.api import Importer
@@ -36,6 +37,7 @@ _FORMATS = {
     "markdown": "notes.Notes",
     "mcp-memory": "peers.ReferenceServer",
     "mcp-memory-service": "peers.MemoryService",
+    "git": "git_log.GitLog",
 }
 
 
@@ -46,14 +48,22 @@ def _importer(where: str, kernel: Kernel, options: Options) -> Importer:
     return importer
 
 
+def _histories(kernel: Kernel, options: Options) -> HistoryImporter:
+    from hipocampo.plugins.importing.history import Histories
+
+    return Histories(kernel)
+
+
 def _command(kernel: Kernel, options: Options) -> click.Command:
+    formats = [*kernel.registry.offers("importers"), *kernel.registry.offers(TRANSCRIPTS)]
+
     @click.command("import")
     @click.argument("source")
     @click.option(
         "--format",
         "form",
         metavar="NAME",
-        help=f"The format, if detection fails: {', '.join(kernel.registry.offers('importers'))}.",
+        help=f"The format, if detection fails: {', '.join(formats)}.",
     )
     @click.option("--dry-run", is_flag=True, help="Check and count, but write nothing.")
     @click.option("--project", help="The project for records that name none.")
@@ -66,10 +76,11 @@ def _command(kernel: Kernel, options: Options) -> click.Command:
     @click.option("--skip-invalid", is_flag=True, help="List bad records and import the rest.")
     @json_option
     def import_(source: str, as_json: bool, **choices: Any) -> None:
-        """Bring in memories from a file, a folder of notes or the original Hipocampo.
+        """Bring in memories from files, notes, transcripts, chat exports or the original Hipocampo.
 
         SOURCE is a path, - for standard input, or the postgresql:// URL or the .env file of the
-        original. Running it again adds only what is new, and finishes an interrupted import.
+        original. A repository's log needs --format git. Running it again adds only what is new,
+        and finishes an interrupted import.
         """
         from hipocampo.plugins.importing.run import import_source
 
@@ -87,6 +98,11 @@ def hipocampo_hookspecs() -> object:
 @hookimpl
 def hipocampo_importers() -> list[Offer[Importer]]:
     return [Offer(name, partial(_importer, where)) for name, where in _FORMATS.items()]
+
+
+@hookimpl
+def hipocampo_services() -> list[Offer[HistoryImporter]]:
+    return [HISTORY.offer(_histories)]
 
 
 @hookimpl

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from threading import Event
@@ -15,11 +16,13 @@ from hipocampo import (
     InvalidInput,
     Memories,
     Operation,
+    Sql,
     Unavailable,
     Writer,
     no_progress,
 )
 from hipocampo.plugins.importing import marks
+from hipocampo.plugins.importing.conversations import Conversations
 from hipocampo.plugins.importing.matching import Matcher, Plan
 from hipocampo.plugins.importing.report import Report
 from hipocampo.plugins.importing.staging import Batch, Stage
@@ -72,18 +75,39 @@ def _wanted_rows(memories: Memories, stage: Stage) -> Iterator[list[Row]]:
 class Load:
     def __init__(self, memories: Memories, stage: Stage, report: Report, source: str) -> None:
         self._memories, self._stage, self._report, self._source = memories, stage, report, source
+        self._is_noted = False
         self._quiet = replace(memories, progress=no_progress)
         self._operation = Operation("import", f"{report.source} ({report.form})")
         self._stopped = Event()
 
+    def converse(self, conversations: Conversations) -> None:
+        """Store conversations, before `run`. They are too many to stage, so they stream in."""
+        operation = self._operation
+        operation.id = self._unfinished(self._memories.sql)
+
+        def note_once() -> None:
+            if operation.id and not self._is_noted:
+                self._note_unfinished(self._memories.sql, operation.id)
+                self._is_noted = True
+
+        with self._resumable():
+            conversations.keep(operation, note_once)
+
     def run(self) -> None:
-        try:
+        with self._resumable():
             for rows in _wanted_rows(self._memories, self._stage):
                 self._report.outcomes += self._write(partial(store_rows, rows=rows))
             self._store_batches()
-            self._finish_indexes()
+            if not self._report.files:  # The vectors of a whole history would take hours.
+                self._finish_indexes()
             self._analyse()
             self._write(lambda writer: None, last=True)
+        self._report.operation = self._operation.id
+
+    @contextmanager
+    def _resumable(self) -> Iterator[None]:
+        try:
+            yield
         except (HipocampoError, KeyboardInterrupt) as error:
             if self._operation.id is None:
                 raise
@@ -91,7 +115,6 @@ class Load:
                 f"{str(error) or 'Interrupted.'} What is imported so far is "
                 f"operation={self._operation.id}: run the command again to finish it, or undo it."
             ) from error
-        self._report.operation = self._operation.id
 
     def _store_batches(self) -> None:
         running: deque[tuple[Future[list[Plan]], int]] = deque()
@@ -143,7 +166,7 @@ class Load:
         own = replace(self._operation, id=None)
 
         def joined(writer: Writer) -> T:
-            if begun := self._unfinished(writer):
+            if begun := self._unfinished(writer.sql):
                 writer.join_operation(begun)
             outcomes = work(writer)
             if last:
@@ -152,20 +175,23 @@ class Load:
                     source=self._source,
                 )
             elif writer.operation_id != begun:
-                writer.sql.insert(
-                    "hipocampo.unfinished_imports",
-                    [{"source": self._source, "operation": writer.operation_id}],
-                    "ON CONFLICT (namespace, source) DO UPDATE SET operation = excluded.operation",
-                )
+                self._note_unfinished(writer.sql, writer.operation_id)
             return outcomes
 
         outcomes = self._quiet.write(joined, own)
         self._operation.id = own.id or self._operation.id
         return outcomes
 
-    def _unfinished(self, writer: Writer) -> int | None:
+    def _note_unfinished(self, sql: Sql, operation: int | None) -> None:
+        sql.insert(
+            "hipocampo.unfinished_imports",
+            [{"source": self._source, "operation": operation}],
+            "ON CONFLICT (namespace, source) DO UPDATE SET operation = excluded.operation",
+        )
+
+    def _unfinished(self, sql: Sql) -> int | None:
         """The operation that this run, or an interrupted one, has begun."""
-        begun = writer.sql.one(
+        begun = sql.one(
             f"""SELECT id, undone_by FROM hipocampo.operations
                 WHERE namespace = %(namespace)s AND id = coalesce(%(own)s,
                     (SELECT operation FROM hipocampo.unfinished_imports WHERE {_THIS_SOURCE}))""",

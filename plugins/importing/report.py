@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from hipocampo import Reply
+from hipocampo.plugins.text.shortening import counted
 
 if TYPE_CHECKING:
     from hipocampo.plugins.importing.matching import Plan
@@ -49,6 +50,13 @@ class Report:
     outcomes: Counter[str] = field(default_factory=Counter)
     """Counts memories as `added`, `updated`, `present` and `renumbered`, and new rows by kind."""
     operation: int | None = None
+    conversations: Counter[str] = field(default_factory=Counter)
+    """The outcomes of exchanges. The other counts include them."""
+    files: int = 0
+    """The number of transcripts that were read."""
+    damaged: int = 0
+    """How many of the skipped records, or files, could not be read."""
+    advice: list[str] = field(default_factory=list)
 
     def count(self, plans: Iterable[Plan]) -> None:
         for plan in plans:
@@ -71,6 +79,10 @@ class Report:
             "records": sum(counts.values()),
             **counts,
             "renumbered": self.outcomes["renumbered"],
+            "retired": self.outcomes["retired"],
+            "conversations": dict(self.conversations),
+            "transcripts": self.files,
+            "damaged": self.damaged,
             "categories": self.outcomes["category"],
             "resources": self.outcomes["resource"],
             "reasons": [
@@ -82,6 +94,7 @@ class Report:
     def reply(self) -> Reply:
         data = self.data
         labels = {"updated": "updated", "present": "already here", "skipped": "skipped"}
+        labels["retired"] = "retired"
         counts = [f"{data['added']:,} {'to add' if self.dry_run else 'added'}"]
         counts += [f"{data[name]:,} {label}" for name, label in labels.items() if data[name]]
         operation = f" (operation={self.operation})" if self.operation else ""
@@ -96,6 +109,10 @@ class Report:
             lines.append(f"New categories: {data['categories']}; resources: {data['resources']}.")
         if data["renumbered"]:
             lines.append(f"New ids for {data['renumbered']:,}, whose own are not free here.")
+        if self.files:
+            exchanges = counted(self.conversations.total(), "exchange")
+            lines.append(f"That includes {exchanges} from {counted(self.files, 'file')}.")
+        lines += self.advice
         if self.dry_run:
             lines.append("This was a dry run: nothing was written.")
         notices = [f"{text}{self.notices.where(text)}" for text in self.notices.counts]

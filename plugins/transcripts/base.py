@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from hipocampo import InvalidInput
-from hipocampo.plugins.transcripts.streaming import Object, lines
+from hipocampo.plugins.transcripts.streaming import TOO_LARGE, Object, lines, opened
 from hipocampo.services.conversations import Exchange
 from hipocampo.services.transcripts import Detail, LeftOut
 
@@ -39,12 +39,23 @@ def may_be_json(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
+def start_of(path: Path) -> str:
+    """The start of a file that may be JSON, and nothing for any other."""
+    if may_be_json(path):
+        with suppress(*UNREADABLE), opened(path) as source:
+            return next(source.chunks(), "")
+    return ""
+
+
 def has_early_line(path: Path, fits: Callable[[Object], bool]) -> bool:
     """Whether one of the first lines of a JSON Lines file fits."""
-    if may_be_json(path):
-        with suppress(*UNREADABLE):
-            first = islice(lines(path), _FIRST_LINES)
-            return any(isinstance(each, dict) and fits(each) for each in first)
+    if start_of(path).lstrip()[:1] in ("", "["):
+        return False
+    for each in islice(lines(path), _FIRST_LINES):
+        if isinstance(each, dict) and fits(each):
+            return True
+        if isinstance(each, LeftOut) and each.reason == TOO_LARGE:
+            break
     return False
 
 

@@ -25,7 +25,7 @@ ALWAYS_UNPACKED = 2**28
 
 _CHUNK = 2**16
 _LINE_START = 1024
-_TOO_LARGE = f"A record has over {MAX_RECORD:,} characters, the limit."
+TOO_LARGE = f"A record has over {MAX_RECORD:,} characters, the limit."
 _NOT_UTF8 = "The text is not UTF-8, which is what the client writes."
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_SPACE = re.compile(r"\S")
@@ -43,7 +43,7 @@ class Text:
 
     def __init__(self, stream: IO[bytes], file: IO[bytes], size: int) -> None:
         """`stream` gives the unpacked bytes of `file`, which takes `size` bytes on disk."""
-        buffered: Any = io.BufferedReader(stream, _CHUNK)  # type: ignore[type-var]
+        buffered: Any = io.BufferedReader(stream, _CHUNK)
         encoding = json.detect_encoding(buffered.peek(4))
         errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
         self._text = io.TextIOWrapper(buffered, encoding, errors)
@@ -116,8 +116,8 @@ def _lines(
                 try:
                     value = _parse_line(start, pieces)
                 except InvalidInput as error:
-                    _drain(pieces)
                     yield LeftOut(str(error), f"line {number}", damaged=True)
+                    _drain(pieces)
                 else:
                     if isinstance(value, dict):
                         yield value
@@ -131,7 +131,7 @@ def _drain(pieces: Iterator[str]) -> None:
 def _parse_line(start: str, rest: Iterator[str]) -> Any:
     line = start if start.endswith("\n") else _take(_cut_strings(chain([start], rest)), MAX_RECORD)
     if len(line) >= MAX_RECORD:
-        raise InvalidInput(_TOO_LARGE)
+        raise InvalidInput(TOO_LARGE)
     try:
         value = json.loads(line.lstrip("\ufeff"))
     except (ValueError, RecursionError):
@@ -217,7 +217,7 @@ class _Parser:
             else:
                 found[name], length = self._sized_value()
                 if (size := size + len(name) + length) > MAX_RECORD:
-                    raise InvalidInput(_TOO_LARGE)
+                    raise InvalidInput(TOO_LARGE)
         yield found
 
     def _members(self, end: str) -> Iterator[None]:
@@ -250,7 +250,7 @@ class _Parser:
         """Double what is buffered, so that a large value is parsed only a few times."""
         unread = self._buffer[self._at :]
         if len(unread) >= MAX_RECORD:
-            raise InvalidInput(f"{_TOO_LARGE} It may be damaged. The rest cannot be read.")
+            raise InvalidInput(f"{TOO_LARGE} It may be damaged. The rest cannot be read.")
         if more := _take(self._chunks, max(1, min(len(unread), MAX_RECORD - len(unread)))):
             self._buffer, self._at = unread + more, 0
         return bool(more)

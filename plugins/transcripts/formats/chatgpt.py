@@ -34,13 +34,14 @@ class ChatGpt(Export):
         nodes = {name: mapping(node) for name, node in record["mapping"].items()}
         branch = _branch(nodes, text(record.get("current_node")))
         session = text(record.get("conversation_id") or record.get("id")) or next(iter(nodes), "")
-        turn = Turn()
+        turn, title = Turn(), text(record.get("title"))
         for name in branch:
             message = mapping(nodes[name].get("message"))
             role, said = _role(message), _said(message)
             if role == "user":
                 at = moment(message.get("create_time")) or moment(record.get("create_time"))
-                yield from turn.begin(Exchange("chatgpt", session, said, at=at, message=name))
+                prompt = Exchange("chatgpt", session, said, at=at, message=name, title=title)
+                yield from turn.begin(prompt)
             elif role == "assistant" and message.get("channel") in (None, "final"):
                 turn.say(said)
         yield from turn.end()

@@ -11,7 +11,7 @@ from hipocampo.plugins.transcripts.exports import Export, Opener
 from hipocampo.plugins.transcripts.facts import facts
 from hipocampo.plugins.transcripts.streaming import Object, document
 from hipocampo.plugins.transcripts.turns import Turn
-from hipocampo.plugins.transcripts.values import blocks, joined, mapping, moment, text
+from hipocampo.plugins.transcripts.values import blocks, joined, moment, text
 from hipocampo.services.conversations import Exchange
 from hipocampo.services.transcripts import Detail, Fact, LeftOut
 
@@ -55,6 +55,7 @@ def _conversation(chat: Object) -> Iterator[Exchange]:
                 joined(content) or text(message.get("text")),
                 at=moment(message.get("created_at")) or moment(chat.get("created_at")),
                 message=text(message.get("uuid")),
+                title=text(chat.get("name")),
             )
             yield from turn.begin(prompt)
         elif message.get("sender") == "assistant":
@@ -100,7 +101,7 @@ def _facts(
 
 
 def _project_names(files: dict[str, Opener]) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for name, opener in files.items():
         if re.search(r"(^|/)projects(\.json|/)", name):
             with suppress(*UNREADABLE), opener() as source:

@@ -26,8 +26,6 @@ _BULK = re.compile(
 )
 _ITEMS = ("session_meta", "event_msg", "response_item", "turn_context")
 _INJECTED = re.compile(r"\s*(<[a-z_]+( [^<>\n]*)?>|# AGENTS\.md instructions)")
-_IDE_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
-_REQUEST = "## My request for Codex:"
 _UUID_LENGTH = 36
 
 
@@ -152,7 +150,5 @@ class _Thread:
                 yield from self._turn.begin(self._prompt(record, "\n".join(typed), ""))
 
     def _prompt(self, record: Object, said: str, message: str) -> Exchange:
-        if said.lstrip().startswith(_IDE_CONTEXT):
-            said = said.rpartition(_REQUEST)[2].strip()
         at = moment(record.get("timestamp")) or self._blank.at
         return replace(self._blank, prompt=said, at=at, message=message)

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -45,8 +46,9 @@ class Cursor(Format):
         if path.parent.name == "subagents":
             yield SUBAGENT
             return
-        turn, folder, prompts = Turn(), _folder(path), 0
-        at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        blank = Exchange("cursor", path.stem, "", folder=_folder(path), before=modified)
+        turn = Turn()
         for record in lines(path):
             if not isinstance(record, dict):
                 yield from turn.interrupted_by(record)
@@ -55,13 +57,7 @@ class Cursor(Format):
             if record.get("role") == "assistant":
                 turn.respond([_unredacted(block) for block in blocks(content)])
             elif record.get("role") == "user" and (said := joined(content)):
-                at, prompts = _time(said) or at, prompts + 1
-                message = f"{path.stem}:{prompts}"
-                yield from turn.begin(
-                    Exchange(
-                        "cursor", path.stem, _typed(said), at=at, message=message, folder=folder
-                    )
-                )
+                yield from turn.begin(replace(blank, prompt=_typed(said), at=_time(said)))
             elif record.get("type") == "turn_ended":
                 yield from turn.end()
         yield from turn.end()

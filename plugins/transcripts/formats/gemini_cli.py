@@ -14,11 +14,10 @@ from pathlib import Path
 from hipocampo import InvalidInput
 from hipocampo.plugins.transcripts.base import (
     SUBAGENT,
-    UNREADABLE,
     Format,
     existing,
     folder_from,
-    may_be_json,
+    start_of,
 )
 from hipocampo.plugins.transcripts.streaming import Object, document, lines, opened
 from hipocampo.plugins.transcripts.turns import Turn
@@ -42,10 +41,7 @@ class GeminiCli(Format):
         return existing(*sorted(projects.glob("*/chats")))
 
     def recognise(self, path: Path) -> bool:
-        if may_be_json(path):
-            with suppress(*UNREADABLE), opened(path) as source:
-                return bool(_HEADER.match(next(source.chunks(), "")))
-        return False
+        return bool(_HEADER.match(start_of(path)))
 
     def details(self, path: Path, start: int = 0) -> Iterator[Detail]:
         chat = _Chat()
@@ -81,8 +77,7 @@ class GeminiCli(Format):
 
 
 def _records(path: Path) -> Iterator[Object | LeftOut | Position]:
-    with opened(path) as source:
-        first_line = next(source.rest_of_line(), "")
+    first_line = start_of(path).partition("\n")[0]
     if '"sessionId"' in first_line and '"messages"' not in first_line:
         yield from lines(path)
         return

@@ -17,7 +17,7 @@ from hipocampo.plugins.transcripts.base import (
     Format,
     existing,
     folder_from,
-    may_be_json,
+    start_of,
 )
 from hipocampo.plugins.transcripts.streaming import MAX_RECORD, Object, document, opened
 from hipocampo.plugins.transcripts.turns import Turn
@@ -49,10 +49,7 @@ class OpenCode(Format):
                 with _connect(path) as database:
                     tables = _tables(database)
                 return tables >= _VERSION_1 or tables >= _VERSION_2
-            if may_be_json(path):
-                with opened(path) as source:
-                    return bool(_EXPORT.match(next(source.chunks(), "")))
-        return False
+        return bool(_EXPORT.match(start_of(path)))
 
     def details(self, path: Path, start: int = 0) -> Iterator[Detail]:
         if not _is_database(path):
