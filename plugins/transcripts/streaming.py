@@ -33,6 +33,10 @@ _NOT_SPACE = re.compile(r"\S")
 Object = dict[str, Any]
 
 
+class _BadRecord(InvalidInput):
+    """A fault of one record, after which a file of lines can be read on."""
+
+
 def check_packing(unpacked: int, packed: int) -> None:
     if unpacked > max(ALWAYS_UNPACKED, MAX_PACKING * packed):
         raise InvalidInput(f"It unpacks to over {MAX_PACKING} times its size, the limit.")
@@ -115,7 +119,7 @@ def _lines(
             elif not start.isspace() or len(start) == _CHUNK:
                 try:
                     value = _parse_line(start, pieces)
-                except InvalidInput as error:
+                except _BadRecord as error:
                     yield LeftOut(str(error), f"line {number}", damaged=True)
                     _drain(pieces)
                 else:
@@ -131,18 +135,18 @@ def _drain(pieces: Iterator[str]) -> None:
 def _parse_line(start: str, rest: Iterator[str]) -> Any:
     line = start if start.endswith("\n") else _take(_cut_strings(chain([start], rest)), MAX_RECORD)
     if len(line) >= MAX_RECORD:
-        raise InvalidInput(TOO_LARGE)
+        raise _BadRecord(TOO_LARGE)
     try:
         value = json.loads(line.lstrip("\ufeff"))
     except (ValueError, RecursionError):
-        raise InvalidInput("The line is not JSON. It may be only half written.") from None
+        raise _BadRecord("The line is not JSON. It may be only half written.") from None
     _check_decoded(line)
     return value
 
 
 def _check_decoded(text: str) -> None:
     if not text.isascii() and _UNDECODED.search(text):
-        raise InvalidInput(_NOT_UTF8)
+        raise _BadRecord(_NOT_UTF8)
 
 
 def _take(pieces: Iterator[str], length: int) -> str:

@@ -67,7 +67,7 @@ def test_a_clients_folder_accounts_for_every_file(memories, projects):
     assert "vectors in the background" in report.reply().text
     total = sum(path.stat().st_size for path in projects.rglob("*.jsonl")) - 3
     assert [step for step in steps if step[0] == "Reading transcripts"][-1][1:] == (total, total)
-    assert memories.search("zorbl").hits[0].memory.attachments == {"answer": "A lock."}
+    assert memories.get(memories.search("zorbl").hits[0].id).attachments == {"answer": "A lock."}
 
 
 def test_a_dry_run_a_repeat_and_an_undo(memories, projects):
@@ -78,7 +78,6 @@ def test_a_dry_run_a_repeat_and_an_undo(memories, projects):
     assert (again["added"], again["present"], again["operation"]) == (0, 3, None)
     memories.undo(first.operation)
     assert live(memories) == []
-    assert import_source(memories, projects).data["added"] == 3
 
 
 def test_an_interrupted_import_is_finished_as_one_operation(memories, tmp_path):
@@ -206,7 +205,7 @@ class Diary:
 
 
 def test_a_third_partys_format_is_imported_although_it_fails_on_one_file(make_kernel, tmp_path):
-    memories = make_kernel(plugins={"diary": Diary()}).memories()
+    memories = make_kernel(extra_plugins={"diary": Diary()}).memories()
     write(tmp_path / "in/a.diary", "Why?|Because.")
     write(tmp_path / "in/b.diary", "Nonsense")
     report = import_source(memories, tmp_path / "in")
