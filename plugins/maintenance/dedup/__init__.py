@@ -88,6 +88,26 @@ def list_duplicates(memories: Memories, page: Page = 1, before: Before = None) -
     return hipocampo_dedup.function(memories, page=page, before=before)
 
 
+@tool(for_agents=False, read_only=True)
+def compare_memories(memories: Memories, before: Before = None) -> Reply:
+    """Compare some of the memories whose meaning has not been compared. Go on with `next`."""
+    from hipocampo.plugins.maintenance.dedup import review
+
+    return review.compare(memories, memories.kernel.registry.part(TASK).similarity, before)
+
+
+@tool(for_agents=False, read_only=True)
+def review_duplicates(
+    memories: Memories,
+    offset: Annotated[int, Field(ge=0, lt=2**31)] = 0,
+    limit: Annotated[int, Field(ge=1, le=50)] = 10,
+) -> Reply:
+    """List the whole store's repeated texts, then the pairs that compare_memories has found."""
+    from hipocampo.plugins.maintenance.dedup import review
+
+    return review.groups(memories, memories.kernel.registry.part(TASK).similarity, offset, limit)
+
+
 @tool(command="dismiss", for_agents=False, idempotent=True)
 def dismiss_duplicates(memories: Memories, ids: fields.MemoryIds) -> Reply:
     """Mark memories, given as 12,34, as different: dedup no longer lists or merges them."""
@@ -96,7 +116,13 @@ def dismiss_duplicates(memories: Memories, ids: fields.MemoryIds) -> Reply:
 
 @hookimpl
 def hipocampo_tools() -> list[Offer[Tool]]:
-    return [hipocampo_dedup, list_duplicates, dismiss_duplicates]
+    return [
+        hipocampo_dedup,
+        list_duplicates,
+        compare_memories,
+        review_duplicates,
+        dismiss_duplicates,
+    ]
 
 
 @hookimpl

@@ -21,10 +21,11 @@ _DATA_CHARACTERS = 2000
 
 
 def candidates(memories: Memories, threshold: float | None, page: int, before: int | None) -> Reply:
-    exact, exact_total = ([], 0) if before else _exact(memories, page)
+    offset = (page - 1) * EXACT_PER_PAGE
+    exact, exact_total = ([], 0) if before else same_texts(memories, offset, EXACT_PER_PAGE)
     found = scan(memories, threshold, before)
     pairs = found.pairs[(page - 1) * SIMILAR_PER_PAGE :][:SIMILAR_PER_PAGE]
-    loaded = memories.catalogue.by_keys(key for pair in pairs for key in pair[1:])
+    loaded = memories.catalogue.by_keys(key for pair in pairs for key in (pair.newer, pair.older))
     similar = [
         (pair.cosine, [loaded[pair.newer], loaded[pair.older]])
         for pair in pairs
@@ -63,11 +64,11 @@ def candidates(memories: Memories, threshold: float | None, page: int, before: i
         )
     data = {
         "exact": [
-            {"size": size, "safe": not obstacle, "reason": obstacle, "memories": _data(copies)}
+            {"size": size, "safe": not obstacle, "reason": obstacle, "memories": as_data(copies)}
             for size, obstacle, copies in exact
         ],
         "similar": [
-            {"similarity": round(cosine, 3), "memories": _data(pair)} for cosine, pair in similar
+            {"similarity": round(cosine, 3), "memories": as_data(pair)} for cosine, pair in similar
         ],
         "exact_total": exact_total,
         "similar_total": len(found.pairs),
@@ -84,22 +85,25 @@ def preview(memories: Memories, ids: Sequence[str]) -> Reply:
     if chosen[20:]:
         lines.append(f"…and {len(chosen) - 20} more.")
     same = len({wording(each) for each in chosen}) == 1
-    return Reply("\n".join(lines), {"same_text": same, "memories": _data(chosen)})
+    return Reply("\n".join(lines), {"same_text": same, "memories": as_data(chosen)})
 
 
-def _exact(memories: Memories, page: int) -> tuple[list[tuple[int, str, list[Memory]]], int]:
+def same_texts(
+    memories: Memories, offset: int, limit: int, most_copies: int = _COPIES_SHOWN
+) -> tuple[list[tuple[int, str, list[Memory]]], int]:
     """A page of groups, each with its size and what forbids a safe merge, and their total."""
     rows = memories.sql.all(
         f"""SELECT wording, count(*) AS size, count(*) OVER () AS total,
                    count(variant) < count(*) AS in_profile, min(variant) <> max(variant) AS mixed
             {POOL} GROUP BY wording HAVING count(*) > 1
-            ORDER BY max(key) DESC LIMIT {EXACT_PER_PAGE} OFFSET %(offset)s""",
-        offset=(page - 1) * EXACT_PER_PAGE,
+            ORDER BY max(key) DESC LIMIT %(limit)s OFFSET %(offset)s""",
+        limit=limit,
+        offset=offset,
     )
     groups = []
     for row in rows:
         keys = memories.sql.column(
-            f"SELECT key {POOL} AND wording = %(wording)s ORDER BY key DESC LIMIT {_COPIES_SHOWN}",
+            f"SELECT key {POOL} AND wording = %(wording)s ORDER BY key DESC LIMIT {most_copies}",
             wording=row.wording,
         )
         copies = sorted(memories.catalogue.by_keys(keys).values(), key=lambda each: -each.key)
@@ -123,10 +127,11 @@ def _contrast(memories: Sequence[Memory], zone: tzinfo) -> list[str]:
     ]
 
 
-def _data(memories: Sequence[Memory]) -> list[dict[str, Any]]:
+def as_data(memories: Sequence[Memory]) -> list[dict[str, Any]]:
     return [
         {
             "id": public_id(each.id),
+            "version": each.version,
             **{name: text[:_DATA_CHARACTERS] for name, text in each.texts.items()},
             "partial": any(len(text) > _DATA_CHARACTERS for text in each.texts.values()),
             "table": each.target,

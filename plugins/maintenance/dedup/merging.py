@@ -10,6 +10,7 @@ from typing import Any
 from hipocampo import Catalogue, InvalidInput, Memories, Memory, Operation, Reply, Writer, public_id
 from hipocampo.plugins.maintenance.dedup.sameness import POOL, is_true_repeat, wording
 from hipocampo.plugins.text.shortening import counted
+from hipocampo.services import conversations
 
 _GROUPS_AT_ONCE = 10
 _MEMORIES_AT_ONCE = 200
@@ -106,10 +107,11 @@ def _merge_groups(
 
 def named(catalogue: Catalogue, ids: Sequence[str]) -> list[Memory]:
     """The live memories that a caller names, in its order."""
-    if len(ids) < 2:
+    if len(ids) < 2 or len(found := catalogue.get_all(ids)) < 2:
         raise InvalidInput("ids: give at least two different memories.")
-    found = [catalogue.get(id) for id in ids]
     for each in found:
+        if each.target == conversations.TARGET:
+            raise InvalidInput(f"Memory {each.id} is a conversation, and those are never merged.")
         if each.status != "live":
             instead = f" Name id={each.replaced_by} instead." if each.replaced_by else ""
             raise InvalidInput(f"Memory {each.id} is {each.status}. Nothing was changed.{instead}")
