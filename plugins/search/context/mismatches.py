@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from hipocampo import GOOD_MATCH, Hit, Search
-from hipocampo.plugins.search.context import people
+from hipocampo.plugins.text import people
 from hipocampo.plugins.text.terms import fold_for_patterns, terms
 
 _WEAK = GOOD_MATCH - 10

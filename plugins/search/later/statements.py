@@ -1,0 +1,139 @@
+"""Reads from a text what is needed to compare it with another statement."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from hipocampo.plugins.search.later import cues
+from hipocampo.plugins.text import people
+from hipocampo.plugins.text.terms import fold, fold_for_patterns, terms, words
+
+_SHORT = 220  # characters; a longer text is compared by one of its sentences
+_LONGEST_SENTENCE = 400
+_LONGEST_SUBJECT = 6  # terms
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\s*\n\s*")
+_NAME = re.compile(r"(?<![.!?:¿¡] )(?<=\s)[A-ZÁÉÍÓÚÑ][\w.+#-]*\w")
+_TICKET = re.compile(r"\b[a-z]{2,10}-\d+\b|#\d+")
+_CHANGE_WORDS = re.compile(f"{cues.ENDED.pattern}|{cues.ADJUSTED.pattern}|{cues.PRESENT.pattern}")
+_NO_NOUN = re.compile(f"{_CHANGE_WORDS.pattern}|{cues.VERB.pattern}|{cues.VALUE.pattern}")
+_ENGLISH_COMPOUND = re.compile(r"\b(?=(\w+)(?:'s)? (\w+))")
+_SPANISH_COMPOUND = re.compile(r"\b(?=(\w+) (?:del? (?:l[oa]s? |mi |su )?)?(\w+))")
+_SPANISH = re.compile(r"\b(?:el|la|los|las|de|del|en|es|mi|su|se|un|una|que)\b")
+_ADVERBS = re.compile(r" (?:no longer|not|now|also|ya no|ya|no|ahora|también)\b")
+_FILLERS = frozenset(terms("user usuario usuaria"))
+
+
+@dataclass(frozen=True)
+class Statement:
+    words: tuple[str, ...]
+    """Its words in order, without those of change."""
+    terms: frozenset[str]
+    """The terms of those words, without values."""
+    verb: int | None
+    """The place of its verb among the words, if one was found."""
+    subject: frozenset[str]
+    """The terms before that verb, or before a word of change."""
+    qualifiers: dict[str, str]
+    """For a term, the one that says which is meant: "team" in "team plan" or "plan de equipo"."""
+    left_behind: frozenset[str]
+    names: frozenset[str]
+    values: frozenset[str]
+    kinds: frozenset[str]
+    tickets: frozenset[str]
+    alternatives: frozenset[tuple[int, str]]
+    roles: frozenset[str]
+    person: people.Subject
+    ended: bool
+    """This and the flags below say whether it has such a cue."""
+    adjusted: bool
+    present: bool
+    begun: bool
+    added: bool
+    negated: bool
+    temporary: bool
+    one_of_many: bool
+    event: bool
+    asks: bool
+    tentative: bool
+
+    @property
+    def changes(self) -> bool:
+        return self.ended or self.adjusted
+
+
+@lru_cache(maxsize=4096)
+def read(text: str) -> Statement:
+    folded = fold_for_patterns(text)
+    plain = _CHANGE_WORDS.sub(" ", folded)
+    verb = cues.VERB.search(plain)
+    ends = [each.start() for each in (cues.VERB.search(folded), _CHANGE_WORDS.search(folded)) if each]
+    subject = _terms(folded[: min(ends, default=0)])
+    return Statement(
+        words=tuple(words(plain)),
+        terms=_terms(plain),
+        verb=len(words(plain[: verb.start()])) if verb else None,
+        subject=subject if len(subject) <= _LONGEST_SUBJECT else frozenset(),
+        qualifiers=_qualifiers(folded),
+        left_behind=_terms(" ".join(cues.LEFT_BEHIND.findall(folded))),
+        names=_terms(fold(" ".join(_NAME.findall(text)))),
+        values=frozenset(cues.VALUE.findall(folded)),
+        kinds=frozenset(kind for kind, pattern in cues.KINDS.items() if pattern.search(folded)),
+        tickets=frozenset(_TICKET.findall(folded)),
+        alternatives=frozenset(
+            cues.ALTERNATIVES[word]
+            for word in re.findall(r"[\w-]+", folded)
+            if word in cues.ALTERNATIVES
+        ),
+        roles=frozenset(people.roles_in(text) - {people.USER}),
+        person=people.subject_of(_ADVERBS.sub("", text)),
+        ended=bool(cues.ENDED.search(folded)),
+        adjusted=bool(cues.ADJUSTED.search(folded)),
+        present=bool(cues.PRESENT.search(folded)),
+        begun=bool(cues.BEGUN.search(folded)),
+        added=bool(cues.ADDED.search(folded)),
+        negated=bool(cues.NEGATED.search(folded)),
+        temporary=bool(cues.TEMPORARY.search(folded)),
+        one_of_many=bool(cues.ONE_OF_MANY.search(folded)),
+        event=bool(cues.EVENT.search(folded)),
+        asks=bool(cues.QUESTION.match(folded)),
+        tentative=bool(cues.TENTATIVE.search(folded)),
+    )
+
+
+def _terms(folded: str) -> frozenset[str]:
+    return frozenset(terms(cues.VALUE.sub(" ", folded))) - _FILLERS
+
+
+def _qualifiers(folded: str) -> dict[str, str]:
+    nouns = _NO_NOUN.sub(",", folded)
+    pairs = _ENGLISH_COMPOUND.findall(nouns)
+    if _SPANISH.search(folded):
+        pairs = [(qualifier, noun) for noun, qualifier in _SPANISH_COMPOUND.findall(nouns)]
+    stemmed = [(terms(noun), terms(qualifier)) for qualifier, noun in reversed(pairs)]
+    return {noun[0]: qualifier[0] for noun, qualifier in stemmed if noun and qualifier}
+
+
+def is_long(text: str) -> bool:
+    return len(text) > _SHORT
+
+
+@lru_cache(maxsize=1024)
+def sentences(text: str) -> list[tuple[str, frozenset[str]]]:
+    """The parts of a text that may each state a fact, with their terms."""
+    parts = _SENTENCE_END.split(text.strip()) if is_long(text) else [text]
+    return [(part[:_LONGEST_SENTENCE], frozenset(terms(part))) for part in parts]
+
+
+def closest(earlier: str, later: str, asked: frozenset[str] = frozenset()) -> tuple[str, str]:
+    """The sentence of each text that has most in common with the other, and with a query."""
+
+    def worth(pair: tuple[tuple[str, frozenset[str]], tuple[str, frozenset[str]]]) -> float:
+        (one, ones), (other, others) = pair
+        questions = one.endswith("?") + other.endswith("?")
+        return len(ones & others) + len(ones & asked) + len(others & asked) - 0.75 * questions
+
+    pairs = ((one, other) for one in sentences(earlier) for other in sentences(later))
+    (one, _), (other, _) = max(pairs, key=worth)
+    return one, other
