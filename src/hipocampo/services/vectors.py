@@ -65,3 +65,24 @@ def stored_vectors(memories: Memories) -> StoredVectors | None:
     """The namespace's vectors, or None if no enabled plugin keeps any."""
     index = memories.kernel.registry.service(VECTORS)
     return index.open(memories) if index else None
+
+
+class PassageVectors(Protocol):
+    """Vectors without what all texts have in common, by the id of their passage.
+
+    The product of two is 0 for unrelated texts and 1 for loose paraphrases, whatever the model.
+    A passage that has no vector yet is left out. Both methods may raise `Unavailable`.
+    """
+
+    def of_passages(
+        self, memories: Memories, passages: Sequence[int]
+    ) -> dict[int, NDArray[np.float32]]:
+        """The vectors of these passages."""
+
+    def around(
+        self, memories: Memories, passage: int, count: int
+    ) -> dict[int, NDArray[np.float32]]:
+        """The vectors of a passage and of the `count` that lie nearest to it."""
+
+
+CENTRED = Service[PassageVectors]("centred_vectors")
