@@ -30,6 +30,7 @@ _SHARED_FLAGS = {
 }
 # Any plugin may add commands to these groups, or offer a `click.Group` with its own description.
 _GROUPS = {
+    "capture": "Control which conversations are captured, and list them.",
     "db": "Administer the database.",
     "plugins": "List, enable, disable and create plugins.",
     "token": "Manage the bearer tokens of HTTP clients.",

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from hipocampo import Kernel, Migrations, Offer, Options, Target, Writer, hookimpl
-from hipocampo.plugins.targets.conversations import hooks
+from hipocampo import Kernel, Migrations, Offer, Options, Target, Task, Tool, Writer, hookimpl
+from hipocampo.plugins.targets.conversations import capture_tools, hooks, listing
+from hipocampo.plugins.targets.conversations.retention import Retention
 from hipocampo.services.conversations import CONVERSATIONS, TARGET, ConversationStore
 
 
@@ -29,6 +30,16 @@ def hipocampo_targets() -> list[Offer[Target]]:
 @hookimpl
 def hipocampo_services() -> list[Offer[object]]:
     return [CONVERSATIONS.offer(_store)]
+
+
+@hookimpl
+def hipocampo_tools() -> list[Offer[Tool]]:
+    return [*capture_tools.TOOLS, listing.list_sessions, listing.list_exchanges]
+
+
+@hookimpl
+def hipocampo_tasks() -> list[Offer[Task]]:
+    return [Offer("retention", lambda kernel, options: Retention(), after="repair")]
 
 
 @hookimpl

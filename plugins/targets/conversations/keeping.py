@@ -9,8 +9,8 @@ from datetime import timedelta
 from functools import lru_cache, partial
 from itertools import chain, pairwise
 
-from hipocampo import Catalogue, InvalidInput, Memories, Operation, Sql, Writer, labels
-from hipocampo.plugins.targets.conversations import drafting, removals, sightings
+from hipocampo import Catalogue, Draft, InvalidInput, Memories, Operation, Sql, Writer, labels
+from hipocampo.plugins.targets.conversations import drafting, removals, reviews, sightings
 from hipocampo.plugins.targets.conversations.controls import Controls
 from hipocampo.plugins.targets.conversations.matching import Arrival
 from hipocampo.plugins.targets.conversations.planning import Plan
@@ -37,6 +37,7 @@ class Keeper:
 
     def __init__(self, memories: Memories, operation: Operation | None, dry: bool = False) -> None:
         self._memories, self._operation, self._dry = memories, operation, dry
+        memories.check_writable()
         self._controls = Controls.read(memories.sql)
         self._is_excluded = lru_cache(_CACHED_FOLDERS)(self._controls.excludes)
         self._project = lru_cache(_CACHED_FOLDERS)(self._name_project)
@@ -58,18 +59,27 @@ class Keeper:
         for exchange, following in pairwise(chain(exchanges, [None])):
             assert exchange is not None
             goes_on = following is not None and following.session == exchange.session
-            if self._is_excluded(exchange.folder):
-                self._outcomes["excluded"] += 1
-            elif draft := drafting.draft_of(self._memories, exchange, self._project_of(exchange)):
+            if draft := self._draft(exchange):
                 seen = Sighting.of(draft)._replace(at=drafting.in_utc(exchange.at))
                 if not seen.live:
                     seen = seen._replace(repeat=repeats[seen.prompt], final=goes_on)
                     repeats[seen.prompt] += 1
                 yield Offered(draft, seen, exchange)
-            else:
-                self._outcomes["skipped"] += 1
             if not goes_on:
                 repeats.clear()
+
+    def _draft(self, exchange: Exchange) -> Draft | None:
+        """The exchange as a draft, or None once the reason why it has none is counted."""
+        reason = "excluded"
+        if not self._is_excluded(exchange.folder):
+            try:
+                if draft := drafting.draft_of(self._memories, exchange, self._project_of(exchange)):
+                    return draft
+                reason = "skipped"
+            except InvalidInput:
+                reason = "refused"
+        self._outcomes[reason] += 1
+        return None
 
     def _project_of(self, exchange: Exchange) -> str:
         """The project's name. What will not be kept must leave no record of its folder."""
@@ -139,7 +149,8 @@ class Keeper:
             for position, known in enumerate(plan.new)
         ]
         writer.add(added)
-        writer.revise_all(completed)
+        if completed:
+            reviews.reopen(writer.sql, [each.key for each in writer.revise_all(completed)])
         pairs = zip(added, plan.new, strict=True)
         sightings.replace(writer.sql, [(m.key, each) for m, known in pairs for each in known.fresh])
         sightings.store(

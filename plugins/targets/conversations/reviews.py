@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from hipocampo import InvalidInput, Memories, Memory, Writer, labels
+from hipocampo import InvalidInput, Memories, Memory, NotFound, Sql, Writer, labels
 from hipocampo.services.conversations import TARGET
 
 
@@ -23,10 +24,21 @@ def count_unreviewed(memories: Memories, project: str | None) -> int:
 
 
 def mark(writer: Writer, ids: Sequence[str]) -> int:
-    exchanges = [writer.catalogue.get(each) for each in ids]
+    exchanges = []
+    for memory_id in ids:
+        with suppress(NotFound):  # It may have been erased since it was listed.
+            exchanges.append(writer.catalogue.get(memory_id))
     for other in (each for each in exchanges if each.target != TARGET):
         raise InvalidInput(f"Memory {other.id} is no captured exchange. Nothing was marked.")
     return change(writer, [each.key for each in exchanges], reviewed=True)
+
+
+def reopen(sql: Sql, keys: Sequence[int]) -> None:
+    sql.run(
+        """DELETE FROM hipocampo.conversation_reviews
+           WHERE namespace = %(namespace)s AND key = ANY(%(keys)s)""",
+        keys=list(keys),
+    )
 
 
 def change(writer: Writer, keys: Sequence[int], reviewed: bool) -> int:

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from hipocampo import Memories, Offer, Reply, Tool, Version, fields, hookimpl, times, tool
 from hipocampo.plugins.text.shortening import counted
-from hipocampo.plugins.tools.corrections import erasing
+from hipocampo.plugins.tools.corrections import erasing, erasing_many
 from hipocampo.plugins.tools.corrections.updating import update_hipocampo
 
 
@@ -87,6 +87,7 @@ def list_operations(
 def hipocampo_tools() -> list[Offer[Tool]]:
     for_agents = [update_hipocampo, delete_hipocampo, hipocampo_undo]
     for_erasing = [erasing.preview_erasure, erasing.erase_memory]
+    for_erasing += [erasing_many.preview_erasure_of, erasing_many.erase_memories_of]
     return [*for_agents, supersede_memory, list_operations, *for_erasing]
 
 

@@ -2,28 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from datetime import tzinfo
 from typing import Any
 
 import click
 
-from hipocampo import (
-    Kernel,
-    Memories,
-    Memory,
-    Options,
-    Reply,
-    echo,
-    fields,
-    json_option,
-    public_id,
-    run_tool,
-    times,
-    tool,
-)
-
-_QUOTE = 300
+from hipocampo import Kernel, Memories, Options, Reply, echo, fields, json_option, run_tool, tool
+from hipocampo.plugins.tools.corrections.erasing_many import erase_memories_of, preview_erasure_of
+from hipocampo.plugins.tools.corrections.previews import DERIVED, summary
 
 
 @tool(for_agents=False, read_only=True)
@@ -34,10 +19,11 @@ def preview_erasure(memories: Memories, id: fields.MemoryId) -> Reply:
         "going": ("This will be erased, with every earlier version:", erasure.going(False)),
         "superseded": ("It superseded these, which may hold the same text:", erasure.superseded),
         "same_text": ("These hold the same text, and will stay:", erasure.same_text),
+        "derived": (DERIVED, erasure.derived),
     }
     lines, data = list[str](), dict[str, Any]()
     for name, (heading, members) in groups.items():
-        data[name] = [_summary(each, memories.zone) for each in members]
+        data[name] = [summary(each, memories.zone) for each in members]
         if members:
             lines += [heading, *(f"  id={each['id']} {each['label']}" for each in data[name])]
     return Reply("\n".join(lines), data | {"digest": erasure.digest()})
@@ -53,35 +39,31 @@ def erase_memory(
 
 
 def erase_command(kernel: Kernel, options: Options) -> click.Command:
-    @click.command(help=erase_memory.function.__doc__)
-    @click.argument("id")
+    @click.command()
+    @click.argument("id", required=False)
+    @click.option("--session", metavar="ID", help="Erase this session, and stop capturing it.")
+    @click.option("--project", metavar="NAME", help="Erase this project's notes and conversations.")
     @click.option("--superseded", is_flag=True, help="Also erase the memories that it superseded.")
     @click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
     @json_option
-    def erase(id: str, superseded: bool, yes: bool, as_json: bool) -> None:
+    def erase(superseded: bool, yes: bool, as_json: bool, **given: str | None) -> None:
+        """Remove a memory, a session or a project for good. This cannot be undone."""
+        chosen = {name: value for name, value in given.items() if value is not None}
+        if len(chosen) != 1:
+            raise click.UsageError("Give exactly one of ID, --session and --project.")
+        previewer, eraser = preview_erasure_of, erase_memories_of
+        if "id" in chosen:
+            previewer, eraser = preview_erasure, erase_memory
         digest = ""
         if not yes:
-            preview = kernel.memories().call(preview_erasure.name, {"id": id})
+            preview = kernel.memories().call(previewer.name, chosen)
             echo(preview.text, err=True)
             what = "it and what it superseded" if superseded else "it"
             click.confirm(f"Erase {what} for good? This cannot be undone.", abort=True, err=True)
             if preview.data["superseded"] and not superseded:
                 superseded = click.confirm("Erase what it superseded too?", err=True)
             digest = preview.data["digest"]
-        arguments = {"id": id, "superseded": superseded, "digest": digest}
-        run_tool(kernel, erase_memory.name, arguments, as_json)
+        arguments = {**chosen, "superseded": superseded, "digest": digest}
+        run_tool(kernel, eraser.name, arguments, as_json)
 
     return erase
-
-
-def _summary(memory: Memory, zone: tzinfo) -> dict[str, Any]:
-    details: Sequence[object] = (
-        times.day_of(memory.time, zone),
-        memory.code,
-        memory.status if memory.status != "live" else "",
-        f"{memory.version} versions" if memory.version > 1 else "",
-        *(f"with its {name}" for name in memory.attachments),
-    )
-    text = " ".join(memory.content[:_QUOTE].split()) + "…" * (len(memory.content) > _QUOTE)
-    label = f"({', '.join(str(each) for each in details if each)}) {text}"
-    return {"id": public_id(memory.id), "status": memory.status, "label": label}

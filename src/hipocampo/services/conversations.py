@@ -51,8 +51,10 @@ class Exchange:
 
 
 class ConversationStore(Protocol):
-    def allows(self, memories: Memories, session: str, folder: str) -> bool:
-        """Whether anything may be kept now of this session, which runs in this folder."""
+    def allows(
+        self, memories: Memories, session: str, folder: str, at: datetime | None = None
+    ) -> bool:
+        """Whether what this session says in this folder, now or else `at`, may be kept."""
 
     def keep(
         self, memories: Memories, exchanges: Iterable[Exchange], operation: Operation | None = None
@@ -81,7 +83,10 @@ class ConversationStore(Protocol):
     def mark_reviewed(
         self, memories: Memories, ids: Iterable[str], operation: Operation | None = None
     ) -> int:
-        """Note that these exchanges were reviewed, and count the new marks. Undo removes them."""
+        """Note that these exchanges were reviewed, and count the new marks. Undo removes them.
+
+        Unknown ids are passed over. An exchange whose answer changes is unreviewed again.
+        """
 
     def recognise(
         self, sql: Sql, catalogue: Catalogue, exported: Sequence[Memory]
@@ -110,6 +115,7 @@ OUTCOMES = {
     "excluded": "in an excluded folder",
     "expired": "older than the retention",
     "erased": "erased, deleted or undone earlier",
+    "refused": "refused by a plugin",
 }
 """What can become of an exchange, with words that may follow a count in a report."""
 
