@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import chain, count, pairwise
+from itertools import chain, count
 
 from hipocampo import Filters, HipocampoError, Memory, Search, SearchResult, Sql, Writer
-from hipocampo.plugins.text.terms import fold
+from hipocampo.plugins.text.quoting import Quotations, strings
 from hipocampo.services.query_log import LoggedSearch
 
 LONGEST_QUERY = 500
@@ -20,10 +19,6 @@ _OPENED_WITHIN = timedelta(minutes=10)
 _HERE = "namespace = %(namespace)s"
 _FILTERS = set(Filters.model_fields)
 _NOT_QUOTATIONS = {"created_after", "created_before"}
-_SAID = {"content", "attachments", "metadata", "code", "categories", "project", "session_id"}
-# Scripts that are written without spaces count each character as a word.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 
 # The setting lets this one statement commit without waiting for the disk.
 _INSERT = """
@@ -95,61 +90,14 @@ def purge(writer: Writer, memories: Sequence[Memory]) -> None:
     if not (rows := sql.all(f"SELECT at, query, filters FROM hipocampo.query_log WHERE {_HERE}")):
         return
     history = chain.from_iterable(writer.catalogue.history(keys).values())
-    texts = set(_strings([each.model_dump(include=_SAID) for each in (*memories, *history)]))
-    quotations = _Quotations(texts)
+    quotations = Quotations([*memories, *history])
     quoting = []
     for row in rows:
         labels = [value for name, value in row.filters.items() if name not in _NOT_QUOTATIONS]
-        if any(map(quotations.has, _strings([row.query, labels]))):
+        if any(map(quotations.has, strings([row.query, labels]))):
             quoting.append(row.at)
     sql.run(f"DELETE FROM hipocampo.query_log WHERE {_HERE} AND at = ANY(%(at)s)", at=quoting)
 
 
-class _Quotations:
-    """Recognises what quotes any of some texts, in a time that does not grow with their number."""
-
-    def __init__(self, texts: set[str]) -> None:
-        self._texts = texts
-        self._marks, self._short_runs, self._short_texts = set[str](), set[str](), set[str]()
-        for words in map(_words, texts):
-            self._marks.update(_marks(words))
-            self._short_runs.update(_short_runs(words))
-            if len(words) < 3:
-                self._short_texts.add(" ".join(words))
-
-    def has(self, typed: str) -> bool:
-        if not (asked := _words(typed)):
-            return any(typed in text for text in self._texts)
-        # A whole query or a whole text may be too short to have a mark.
-        return (
-            " ".join(asked) in self._short_runs
-            or not self._short_texts.isdisjoint(_short_runs(asked))
-            or not self._marks.isdisjoint(_marks(asked))
-        )
-
-
 def clear(sql: Sql) -> None:
     sql.run(f"DELETE FROM hipocampo.query_log WHERE {_HERE}")
-
-
-def _strings(value: object) -> Iterator[str]:
-    """Every text inside nested lists and dictionaries."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
-    elif isinstance(value, str) and value:
-        yield value
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
-
-
-def _short_runs(words: list[str]) -> list[str]:
-    return [*words, *map(" ".join, pairwise(words))]
-
-
-def _marks(words: list[str]) -> Iterator[str]:
-    """The signs of a quotation: three words in a row, or a word that may be a name or a code."""
-    yield from map(" ".join, zip(words, words[1:], words[2:], strict=False))
-    yield from (word for word in words if len(word) >= (10 if word.isalpha() else 4))

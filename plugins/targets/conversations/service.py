@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from datetime import datetime
 from functools import cache, partial
 
 from hipocampo import Catalogue, Memories, Memory, Operation, Sql, Writer, fields, labels
 from hipocampo.plugins.targets.conversations import removals, reviews, sightings, speech
 from hipocampo.plugins.targets.conversations.controls import Controls
-from hipocampo.plugins.targets.conversations.drafting import in_utc
 from hipocampo.plugins.targets.conversations.keeping import Keeper
 from hipocampo.plugins.targets.conversations.matching import Arrival, Match
 from hipocampo.plugins.targets.conversations.planning import Plan
@@ -19,14 +16,10 @@ from hipocampo.services.conversations import TARGET, Exchange
 
 
 class Store:
-    def allows(
-        self, memories: Memories, session: str, folder: str, at: datetime | None = None
-    ) -> bool:
+    def allows(self, memories: Memories, session: str, folder: str) -> bool:
         controls = Controls.read(memories.sql)
-        if (at := in_utc(at)) and controls.paused_since and at < controls.paused_since:
-            controls = replace(controls, paused_since=None)
         return not (
-            (controls.refusal(at, None) if at else controls.paused_since)
+            controls.paused_since
             or controls.excludes(folder)
             or removals.is_session_erased(memories.sql, session.strip())
         )

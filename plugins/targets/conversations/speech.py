@@ -38,11 +38,11 @@ _IDE_CONTEXT = re.compile(
 # A briefing has an introduction, and sections in which every line cites a memory's id.
 _CITING_LINES = r"(?:\r?\n(?:[^\n]{0,160}?[:\]] )?id=[0-9a-f][^\n]*)+"
 _COUNT = r"(?: \([0-9,]+ of [0-9,]+\))?:[ \t]*"
+_OVERFLOW = r"(?:\s{1,4}[0-9,]+ more rules? did not fit[^\n]*)?"
 _BRIEFING_HINT = "Open an id with get_hipocampo; search_hipocampo finds the rest."
-_BRIEFING_SECTION = re.compile(
-    rf"^(?:Rules|Profile|Upcoming|Latest|Earlier){_COUNT}{_CITING_LINES}", re.MULTILINE
-)
-_ANY_SECTION = re.compile(rf"^[A-Z][^\n:]{{2,60}}?{_COUNT}{_CITING_LINES}", re.MULTILINE)
+_TITLES = r"Rules|Profile|Upcoming|Decisions|Latest|Earlier|Last exchanges \(quoted [^\n)]{0,60}\)"
+_BRIEFING_SECTION = re.compile(rf"^(?:{_TITLES}){_COUNT}{_CITING_LINES}{_OVERFLOW}", re.MULTILINE)
+
 
 # How the prompts begin that clients and other memory plugins write in the user's place.
 _BY_A_PROGRAM = re.compile(
@@ -120,6 +120,5 @@ def _without_tagged(text: str, pattern: re.Pattern[str]) -> str:
 
 def _without_briefing(text: str) -> str:
     if _BRIEFING_HINT in text:
-        lines = _ANY_SECTION.sub("", text).split("\n")
-        return "\n".join(line for line in lines if _BRIEFING_HINT not in line)
+        text = "\n".join(line for line in text.split("\n") if _BRIEFING_HINT not in line)
     return _BRIEFING_SECTION.sub("", text) if "id=" in text else text

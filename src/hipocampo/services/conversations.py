@@ -51,10 +51,8 @@ class Exchange:
 
 
 class ConversationStore(Protocol):
-    def allows(
-        self, memories: Memories, session: str, folder: str, at: datetime | None = None
-    ) -> bool:
-        """Whether what this session says in this folder, now or else `at`, may be kept."""
+    def allows(self, memories: Memories, session: str, folder: str) -> bool:
+        """Whether anything may be kept now of this session, which runs in this folder."""
 
     def keep(
         self, memories: Memories, exchanges: Iterable[Exchange], operation: Operation | None = None
