@@ -16,7 +16,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 
 
 class Quotations:
-    """Recognises what quotes any of some memories, in a time that does not grow with their number."""
+    """Recognises what quotes any of some memories, however many they are, in one look-up."""
 
     def __init__(self, versions: Iterable[Memory]) -> None:
         """`versions` are the memories, with their earlier versions."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from hipocampo import BulkErasure, Memories, Operation, Reply, Sql, Writer
+from hipocampo import Memories, Operation, Reply, Sql, Writer
+from hipocampo.core.memory.erasing_many import BulkErasure
 from hipocampo.plugins.targets.conversations.controls import Controls
 from hipocampo.plugins.text.shortening import counted
 from hipocampo.services.conversations import TARGET

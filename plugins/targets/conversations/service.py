@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from hipocampo import Catalogue, Memories, Memory, Operation, Sql, Writer, fields, labels
-from hipocampo.plugins.targets.conversations import removals, reviews, sightings, speech
+from hipocampo.plugins.targets.conversations import drafting, removals, reviews, sightings, speech
 from hipocampo.plugins.targets.conversations.controls import Controls
 from hipocampo.plugins.targets.conversations.keeping import Keeper
 from hipocampo.plugins.targets.conversations.matching import Arrival, Match
@@ -39,6 +39,9 @@ class Store:
 
     def spoken(self, text: str) -> str:
         return speech.spoken(text)
+
+    def masked(self, memories: Memories, text: str) -> str:
+        return drafting.masked(memories, text)
 
     def unreviewed(self, memories: Memories, project: str | None, count: int) -> list[Memory]:
         return reviews.unreviewed(memories, project, count)

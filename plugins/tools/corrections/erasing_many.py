@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from hipocampo import (
-    BulkErasure,
     InvalidInput,
     Memories,
     NotFound,
@@ -16,6 +15,7 @@ from hipocampo import (
     labels,
     tool,
 )
+from hipocampo.core.memory.erasing_many import BulkErasure
 from hipocampo.plugins.text.shortening import counted
 from hipocampo.plugins.tools.corrections.previews import DERIVED, summary
 from hipocampo.services.conversations import CONVERSATIONS, TARGET

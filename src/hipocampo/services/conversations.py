@@ -72,6 +72,9 @@ class ConversationStore(Protocol):
     def spoken(self, text: str) -> str:
         """A prompt without private parts, a client's markup and Hipocampo's own injections."""
 
+    def masked(self, memories: Memories, text: str) -> str:
+        """A text of any length with its secrets masked. Call this before cutting it."""
+
     def unreviewed(self, memories: Memories, project: str | None, count: int) -> list[Memory]:
         """The oldest exchanges that no agent has reviewed, of one project or of all."""
 
