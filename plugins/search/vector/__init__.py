@@ -17,7 +17,7 @@ from hipocampo import (
     Unavailable,
     hookimpl,
 )
-from hipocampo.services.vectors import VECTORS, StoredVectors
+from hipocampo.services.vectors import CENTRED, VECTORS, PassageVectors, StoredVectors
 
 _SECONDS_PER_WRITE = 10.0  # what is left of a very long text is embedded in the background
 _RETRY_SECONDS = 6.0
@@ -33,6 +33,12 @@ def _check(kernel: Kernel, options: Options) -> Check:
     from hipocampo.plugins.search.vector.check import VectorCheck
 
     return VectorCheck()
+
+
+def _centred(kernel: Kernel, options: Options) -> PassageVectors:
+    from hipocampo.plugins.search.vector.centred import CentredVectors
+
+    return CentredVectors(kernel, options)
 
 
 class PgvectorIndex:
@@ -69,7 +75,7 @@ def hipocampo_phases() -> list[Offer[Phase]]:
 
 @hookimpl
 def hipocampo_services() -> list[Offer[object]]:
-    return [VECTORS.offer(lambda kernel, options: PgvectorIndex())]
+    return [VECTORS.offer(lambda kernel, options: PgvectorIndex()), CENTRED.offer(_centred)]
 
 
 @hookimpl

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 from hipocampo import Memories, Offer, Reply, Tool, Version, fields, hookimpl, times, tool
 from hipocampo.plugins.text.shortening import counted
 from hipocampo.plugins.tools.corrections import erasing, erasing_many
+from hipocampo.plugins.tools.corrections.restoring import restore_memory
 from hipocampo.plugins.tools.corrections.updating import update_hipocampo
 
 
@@ -88,7 +89,7 @@ def hipocampo_tools() -> list[Offer[Tool]]:
     for_agents = [update_hipocampo, delete_hipocampo, hipocampo_undo]
     for_erasing = [erasing.preview_erasure, erasing.erase_memory]
     for_erasing += [erasing_many.preview_erasure_of, erasing_many.erase_memories_of]
-    return [*for_agents, supersede_memory, list_operations, *for_erasing]
+    return [*for_agents, supersede_memory, restore_memory, list_operations, *for_erasing]
 
 
 @hookimpl
