@@ -2,9 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from hipocampo import Kernel, Migrations, Offer, Options, Target, Task, Tool, Writer, hookimpl
+from hipocampo import (
+    Kernel,
+    Memory,
+    Migrations,
+    Offer,
+    Options,
+    Target,
+    Task,
+    Tool,
+    Writer,
+    hookimpl,
+)
 from hipocampo.plugins.targets.conversations import capture_tools, hooks, listing
 from hipocampo.plugins.targets.conversations.retention import Retention
 from hipocampo.services.conversations import CONVERSATIONS, TARGET, ConversationStore
@@ -50,6 +62,14 @@ def hipocampo_hookspecs() -> object:
 @hookimpl
 def hipocampo_migrations() -> Migrations:
     return Migrations(__name__)
+
+
+@hookimpl
+def hipocampo_before_erase(writer: Writer, erased: Sequence[Memory]) -> None:
+    from hipocampo.plugins.targets.conversations import removals, sightings
+
+    if keys := [each.key for each in erased if each.target == TARGET]:
+        removals.note_removed(writer.sql, sightings.of_keys(writer.sql, keys).values(), erased=True)
 
 
 @hookimpl

@@ -9,7 +9,17 @@ from datetime import timedelta
 from functools import lru_cache, partial
 from itertools import chain, pairwise
 
-from hipocampo import Catalogue, Draft, InvalidInput, Memories, Operation, Sql, Writer, labels
+from hipocampo import (
+    Catalogue,
+    Draft,
+    InvalidInput,
+    Memories,
+    Memory,
+    Operation,
+    Sql,
+    Writer,
+    labels,
+)
 from hipocampo.plugins.targets.conversations import drafting, removals, reviews, sightings
 from hipocampo.plugins.targets.conversations.controls import Controls
 from hipocampo.plugins.targets.conversations.matching import Arrival
@@ -118,7 +128,8 @@ class Keeper:
                 allowed.append(each)
         if controls.paused_since and not self._dry:
             removals.note_paused(sql, [each.seen for each in batch if each.seen.live])
-        plan = Plan(sql, catalogue, allowed)
+        importing = self._operation.kind == "import" if self._operation else self._dry
+        plan = Plan(sql, catalogue, allowed, importing)
         plan.place_all(allowed)
         plan.outcomes += refused
         return plan
@@ -130,9 +141,9 @@ class Keeper:
     def _store(self, batch: Sequence[Offered], writer: Writer) -> Counter[str]:
         plan = self._plan(writer.sql, writer.catalogue, batch)
         completed = [
-            (known.memory, known.memory.replace(attachments=known.draft.attachments))
+            (known.memory, known.draft)
             for known in plan.stored
-            if known.memory and known.draft is not known.memory
+            if known.memory and isinstance(known.draft, Memory) and known.draft is not known.memory
         ]
         if plan.new or completed:
             self._choose_operation(writer, batch[0].seen.session)

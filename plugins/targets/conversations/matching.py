@@ -47,10 +47,15 @@ class Known:
     """An exchange that is stored, or that the current batch is about to store."""
 
     draft: Draft
+    """Its state with the current batch's changes. For a stored exchange this is a `Memory`."""
     sightings: list[Sighting]
     memory: Memory | None = None
     fresh: list[Sighting] = field(default_factory=list)
     """The sightings that the current batch has added."""
+
+    @property
+    def status(self) -> str:
+        return self.draft.status if isinstance(self.draft, Memory) else "live"
 
     @property
     def answer(self) -> str:
@@ -90,12 +95,12 @@ def has_better_answer(arrival: Arrival, known: Known) -> bool:
         return False
     if _holds(new, old):
         return True
+    if any(each.final and not each.live for each in sources):  # The transcript has settled it.
+        return False
     if seen.live:  # A later answer of a turn is more final than an earlier one.
-        is_news = all(each.answer != seen.answer for each in known.sightings)
-        return is_news and not any(each.final and not each.live for each in sources)
+        return all(each.answer != seen.answer for each in known.sightings)
     if seen.final:
-        is_settled = any(each.final and not each.live for each in sources)
-        return not is_settled and not _alike(arrival.answer, known.answer)
+        return True
     return len(new) > len(old) and not any(each.final for each in sources)
 
 
@@ -148,28 +153,29 @@ def _from_another_session(arrival: Arrival, known: Known) -> Match:
     if seen.live and peers:  # One client may run another's hooks as well as its own.
         is_echo = _gap(seen, [each for each in peers if each.client != seen.client]) <= _SAME_MOMENT
         return Match.LIKELY if is_echo else Match.NONE
-    if all(each.client != seen.client for each in others):
-        return Match.NONE
+    if peers and all(each.client != seen.client for each in others):
+        return Match.NONE  # No client copies another's transcript.
     has_other_id = bool(seen.message and any(each.message for each in peers))
     has_other_id = has_other_id and not _has_id(seen, others)
-    if _has_answer(seen, others) and (seen.answer or (peers and not seen.live)):
+    if _has_answer(seen, others) if seen.answer else (peers and not known.answer):
         return Match.NONE if has_other_id and _is_apart(seen, peers) else Match.LIKELY
     fits = not (seen.answer and known.answer) or _alike(arrival.answer, known.answer)
+    # Either side may have been read before its turn was over.
+    fits = fits or (_has_id(seen, others) and not (seen.final and any(o.final for o in others)))
     is_near = _gap(seen, peers) == 0 if peers else _gap(seen, others) <= _HOOK_DELAY
-    if is_near and not has_other_id and (fits or not seen.final):
-        return Match.WEAK
-    # The copy may be complete where the original was cut short.
-    is_copy = is_near and not has_other_id and not any(each.final for each in others)
-    return Match.WEAK if is_copy else Match.NONE
+    return Match.WEAK if is_near and not has_other_id and fits else Match.NONE
 
 
 def _ended_otherwise_elsewhere(arrival: Arrival, known: Known) -> bool:
-    """Whether another session's finished turn had a different answer, which makes it another."""
+    """Whether it had a different answer in another session, which makes it another exchange."""
     seen = arrival.seen
-    ended = [each for each in known.sightings if each.final and each.session != seen.session]
-    if not (ended and seen.answer and seen.final) or _has_unique_id(seen, known.sightings):
+    others = [each for each in known.sightings if each.session != seen.session]
+    if not (seen.answer and others) or _has_id(seen, others) or _has_answer(seen, others):
         return False
-    return not (_has_answer(seen, ended) or _alike(arrival.answer, known.answer))
+    if _gap(seen, others) <= _HOOK_DELAY:  # It may be a copy, of which one side is unfinished.
+        others = [each for each in others if each.final and seen.final]
+    has_ended = any(each.answer or each.final for each in others)
+    return has_ended and not _alike(arrival.answer, known.answer)
 
 
 def _has_id(seen: Sighting, others: Iterable[Sighting]) -> bool:
@@ -181,7 +187,7 @@ def _has_unique_id(seen: Sighting, others: Iterable[Sighting]) -> bool:
 
 
 def _has_answer(seen: Sighting, others: Iterable[Sighting]) -> bool:
-    return any(each.answer == seen.answer and (each.answer or each.final) for each in others)
+    return any(each.answer == seen.answer for each in others)
 
 
 def _gap(seen: Sighting, others: Iterable[Sighting]) -> float:

@@ -19,13 +19,18 @@ from hipocampo.services.conversations import ANSWER
 
 
 class Plan:
-    def __init__(self, sql: Sql, catalogue: Catalogue, arrivals: Sequence[Arrival]) -> None:
+    def __init__(
+        self, sql: Sql, catalogue: Catalogue, arrivals: Sequence[Arrival], importing: bool = False
+    ) -> None:
+        """With `importing`, what only the undo of an import has removed is added again."""
         seen = [each.seen for each in arrivals]
         related = sightings.of_keys(sql, sightings.related_keys(sql, seen))
         self.stored = [
             Known(memory, related[key], memory)
             for key, memory in catalogue.by_keys(related).items()
         ]
+        deleted = [k.memory.key for k in self.stored if k.memory and k.memory.status == "deleted"]
+        self._undone = _left_by_an_undone_import(sql, deleted) if importing and deleted else set()
         self.new: list[Known] = []
         self.outcomes = Counter[str]()
         self._kept_out = removals.reasons(sql, seen)
@@ -50,22 +55,29 @@ class Plan:
 
     def _place(self, arrival: Arrival) -> str:
         match, known = self.find(arrival)
-        if known and known.memory and known.memory.status == "deleted" and match > Match.WEAK:
-            return "erased"
+        if known and known.status == "deleted" and match > Match.WEAK:
+            if not (known.memory and known.memory.key in self._undone):
+                return "erased"
+            known.draft = known.draft.replace(status="live", project=arrival.draft.project)
+            self._complete(known, arrival, match)
+            return "added"
         if (refusal := self.refusal(arrival)) and match < Match.SURE:
             return refusal
         if known is None:
             self.new.append(Known(arrival.draft, []))
             self._note(self.new[-1], arrival.seen)
             return "added"
-        is_open = not refusal and (known.memory is None or known.memory.status == "live")
-        completes = is_open and has_better_answer(arrival, known)
+        return "completed" if self._complete(known, arrival, match) else "present"
+
+    def _complete(self, known: Known, arrival: Arrival, match: Match) -> bool:
+        """Note the arrival, and return whether its answer was taken."""
+        completes = known.status == "live" and has_better_answer(arrival, known)
         if completes:
             known.draft = known.draft.replace(attachments={ANSWER: arrival.answer})
         # A bare prompt that fits only weakly may be a new one, and must not claim this exchange.
         if arrival.answer or match > Match.WEAK or not arrival.seen.live:
             self._note(known, arrival.seen)
-        return "completed" if completes else "present"
+        return completes
 
     def _note(self, known: Known, seen: Sighting) -> None:
         if seen not in known.sightings:
@@ -84,3 +96,16 @@ def _handles(seen: Sighting, looking: bool) -> list[tuple[object, ...]]:
     details += [("message", seen.message)] if seen.message else []
     details += [("slot", slot) for slot in (seen.slots() if looking else seen.slots()[1:2])]
     return [(seen.prompt, *each) for each in details]
+
+
+def _left_by_an_undone_import(sql: Sql, keys: list[int]) -> set[int]:
+    """The memories whose last change was the undo of an import."""
+    return set(
+        sql.column(
+            """SELECT key FROM hipocampo.changes
+               WHERE namespace = %(namespace)s AND key = ANY(%(keys)s) GROUP BY key
+               HAVING max(operation) IN (SELECT undone_by FROM hipocampo.operations
+                                         WHERE namespace = %(namespace)s AND kind = 'import')""",
+            keys=keys,
+        )
+    )

@@ -15,13 +15,17 @@ from hipocampo.plugins.targets.conversations.sightings import Sighting
 _KIND = "conversation"
 
 
-def note_removed(sql: Sql, exchanges: Iterable[Sequence[Sighting]]) -> None:
+def note_removed(sql: Sql, exchanges: Iterable[Sequence[Sighting]], erased: bool) -> None:
     """Remember each of these exchanges, which is given as all of its sightings."""
     marks = set[bytes]()
     for seen in exchanges:
         answered = any(each.answer for each in seen)
+        # The broadest mark also keeps out the same words said again in that session. An erase
+        # takes no chances, and nothing narrower is sure to fit what only hooks have seen.
+        is_broad = erased or all(each.live for each in seen)
         for each in seen:
-            marks.add(_in_session(each))
+            if is_broad:
+                marks.add(_in_session(each))
             if each.message:
                 marks.add(_with_message(each))
             if each.answer or not answered:

@@ -36,9 +36,9 @@ class Conversations:
                SET prompt = excluded.prompt, answer = excluded.answer""",
         )
         sightings.store_first(sql, memories)
-        # An erase and an undo also pass through the status "deleted".
+        # The deleted memory keeps its exchange out by itself, but a restored backup may lack it.
         if deleted := [each.key for each in memories if each.status == "deleted"]:
-            removals.note_removed(sql, sightings.of_keys(sql, deleted).values())
+            removals.note_removed(sql, sightings.of_keys(sql, deleted).values(), erased=False)
 
     def read(self, sql: Sql, keys: Sequence[int]) -> dict[int, dict[str, str]]:
         rows = sql.all(

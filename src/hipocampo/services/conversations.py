@@ -61,10 +61,11 @@ class ConversationStore(Protocol):
 
         Give a transcript's exchanges in order and from its start. Without an `operation`, each
         session has one of its own. The outcomes are the keys of `OUTCOMES`.
+        An operation of the kind "import" adds again what only the undo of an import removed.
         """
 
     def rehearse(self, memories: Memories, exchanges: Iterable[Exchange]) -> Counter[str]:
-        """Count what `keep` would do, and write nothing."""
+        """Count what `keep` would do for an import, and write nothing."""
 
     def latest(self, memories: Memories, project: str, count: int) -> list[Memory]:
         """The last exchanges of a project, latest first."""
