@@ -15,6 +15,7 @@ from hipocampo.core.errors import DatabaseError, NotFound
 from hipocampo.core.memory import prefixes
 from hipocampo.core.memory.model import Memory, Passage
 from hipocampo.core.memory.passages import join
+from hipocampo.core.memory.succession import Link, Succession
 
 _COLUMNS = [name for name in Memory.model_fields if name not in ("content", "attachments")]
 _WRITTEN = [*_COLUMNS, "time", "revision", "fingerprint", "own_fingerprint"]
@@ -129,6 +130,22 @@ class Catalogue:
     def short_ids(self, ids: Iterable[str]) -> dict[str, str]:
         """For each id, the shortest prefix that `get` accepts. Only UUIDs get shorter."""
         return prefixes.shorten(self._sql, ids)
+
+    def chain(self, memory: Memory, reach: int = 20) -> list[Link]:
+        """What a memory superseded, itself, and what superseded it, the oldest first.
+
+        It holds up to `reach` memories on each side. Merged duplicates are passed over.
+        """
+        succession = Succession(self._sql, [memory.key], predecessors=reach > 0)
+        if memory.key not in succession.rows:
+            return []
+        before, after = (
+            [row.key for row in rows if row.status != "merged"][:reach]
+            for rows in (succession.before(memory.key), succession.after(memory.key))
+        )
+        keys = [*reversed(before), memory.key, *after * (memory.status != "merged")]
+        found = self.by_keys([*before, *after]) | {memory.key: memory}
+        return [Link(found[key], succession.until(key)) for key in keys if key in found]
 
     def history(self, keys: Iterable[int]) -> dict[int, list[Memory]]:
         """The earlier versions of each memory that has any, oldest first."""

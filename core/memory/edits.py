@@ -7,8 +7,9 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from hipocampo.core.errors import InvalidInput, VersionConflict
-from hipocampo.core.memory import labels
+from hipocampo.core.memory import journal, labels
 from hipocampo.core.memory.model import Draft, Memory
+from hipocampo.core.memory.succession import Succession
 from hipocampo.core.memory.writer import Writer, describe_status
 
 
@@ -176,6 +177,19 @@ def update(
     for old in predecessors:
         writer.supersede(old.id, memory)
     return memory
+
+
+def undo(writer: Writer, operation: int) -> int:
+    """Reverse an operation, unless that would leave memories superseding one another."""
+    count = journal.undo(writer, operation)
+    if retired := writer.events["retired"]:
+        succession = Succession(writer.sql, [each.key for each in retired])
+        for memory in (each for each in retired if succession.is_circular(each.key)):
+            raise InvalidInput(
+                f"Operation {operation} was not undone: memories {memory.id} and "
+                f"{memory.replaced_by} would each be superseded by the other."
+            )
+    return count
 
 
 def delete(writer: Writer, memory_id: str, version: int | None = None) -> Memory:

@@ -304,7 +304,7 @@ class Memories:
     def undo(self, operation: int) -> tuple[Operation, int]:
         """Reverse an operation. Return the undo's own operation, and the number of memories."""
         own = Operation("undo", f"operation {operation}")
-        return own, self.write(partial(journal.undo, operation=operation), own)
+        return own, self.write(partial(edits.undo, operation=operation), own)
 
     def log(self, limit: int = 20, before: int | None = None) -> list[journal.JournalEntry]:
         """The journal, latest first."""

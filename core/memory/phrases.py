@@ -24,6 +24,13 @@ from hipocampo.core.memory.time_words import (
 _DAY = timedelta(days=1)
 _SINCE = re.compile(r"\b(?:since|desde)(?: el| the)? $")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_RANGE = re.compile(
+    r"""\b(?:from|between|del?|desde|entre)\s(?=(?P<start>(?:\S+\s){1,6}?)
+        (?:to|until|till|through|and|al?|hasta|y)\s(?P<tail>.+))""",
+    re.VERBOSE,
+)
+_LEAD_IN = re.compile(r"(?:in )?(?:the |el )?")
+_YEAR = re.compile(r"\b\d{4}\b")
 _WORD = re.compile(r"[a-z]+|\d{4}")
 
 
@@ -61,12 +68,55 @@ def find_phrase(text: str, now: datetime, ahead: bool = False) -> Phrase | None:
     """The first phrase in a text, read in the zone of `now`.
 
     One that leaves its direction open, such as "15 January" or "on Friday", is the latest such
-    day, or with `ahead` the next.
+    day, or with `ahead` the next. A range such as "from March to May" is one phrase.
     """
     text = plain(text)
     words = _WORD.findall(text)
     if CUES.isdisjoint(words) and not any(map(str.isdigit, words)):
         return None
+    ranges = (_range(text, match, now, ahead) for match in _RANGE.finditer(text))
+    return next(filter(None, ranges), None) or _first_phrase(text, now, ahead)
+
+
+def _range(text: str, match: re.Match[str], now: datetime, ahead: bool) -> Phrase | None:
+    start = match["start"].strip()
+    if not (last := _opening_phrase(match["tail"], now, ahead)):
+        return None
+    if day := re.fullmatch(r"(?:the |el )?(\d\d?)(?:st|nd|rd|th)?", start):  # from 3 to 10 March
+        start = f"{last.start:%Y-%m}-{day[1]:0>2}" if _names_month(last.words) else ""
+    # A date without its year takes that of the other end.
+    first = _opening_phrase(start, last.start if _lacks_year(start) else now, False)
+    if not first or first.rest:
+        return None
+    if _lacks_year(last.words) and not _lacks_year(start):
+        last = _opening_phrase(match["tail"], first.start, True) or last
+    if first.start >= last.start or (last.words.isdigit() and last.start > now):
+        return None  # "From 2000 to 2048" is more likely a size than a time.
+    words = text[match.start() : len(text) - len(last.rest)].strip()
+    rest = f"{text[: match.start()]} {last.rest}".strip()
+    return Phrase(first.start, last.end, None, words, rest, False)
+
+
+def _opening_phrase(text: str, now: datetime, ahead: bool) -> Phrase | None:
+    """The phrase with which a text begins, even a bare month or year, and what follows it."""
+    text = f"in {text}"
+    if not (phrase := _first_phrase(text, now, ahead)) or phrase.bare:
+        return None
+    before, words, after = text.partition(phrase.words)
+    if not _LEAD_IN.fullmatch(before):
+        return None
+    return phrase._replace(words=words.removeprefix("in "), rest=after.strip())
+
+
+def _names_month(words: str) -> bool:
+    return not MONTHS.keys().isdisjoint(_WORD.findall(words))
+
+
+def _lacks_year(words: str) -> bool:
+    return _names_month(words) and not _YEAR.search(words)
+
+
+def _first_phrase(text: str, now: datetime, ahead: bool) -> Phrase | None:
     found = [
         (kind == "bare", match.start(), rank, kind, match)
         for rank, (kind, pattern) in enumerate(PHRASES)

@@ -22,7 +22,6 @@ _CONDITIONS = {
     "code": labels.same("f.code", "filter_code") + " AND f.code <> ''",
     "categories": labels.any_of("f.categories", "filter_categories"),
 }
-_BOUNDS = {"created_after": ">=", "created_before": "<="}
 
 
 class Filters(BaseModel, extra="forbid", frozen=True, defer_build=True):
@@ -30,6 +29,8 @@ class Filters(BaseModel, extra="forbid", frozen=True, defer_build=True):
 
     with_no_project: ClassVar[bool] = False
     """Whether `project` also covers the memories that have none, as it does in a search."""
+    bounds: ClassVar[dict[str, str]] = {"created_after": ">=", "created_before": "<="}
+    """The fields that limit a memory's time, and how each is compared with it."""
 
     session_id: OptionalLabel = None
     project: OptionalLabel = None
@@ -43,14 +44,14 @@ class Filters(BaseModel, extra="forbid", frozen=True, defer_build=True):
 class Scope:
     """The live memories that meet the filters, or that absorbed a duplicate which meets them."""
 
-    def __init__(self, sql: Sql, filters: Filters, memories: int = 0) -> None:
-        """`memories` is how many the namespace has."""
+    def __init__(self, sql: Sql, filters: Filters, memories: int = 0, condition: str = "") -> None:
+        """`memories` is how many the namespace has. `condition` is more SQL for a memory `f`."""
         self._sql = sql
         self._narrow = round(NARROW * math.sqrt(max(memories / _LARGE, 1)))
         given = {name: value for name in _CONDITIONS if (value := getattr(filters, name))}
         conditions = {name: _CONDITIONS[name] for name in given}
         self._params = {f"filter_{name}": value for name, value in given.items()}
-        for name, side in _BOUNDS.items():
+        for name, side in filters.bounds.items():
             if bound := getattr(filters, name):
                 conditions[name], params = times.sql_bound("f.time", side, f"filter_{name}", bound)
                 self._params |= params
@@ -59,6 +60,8 @@ class Scope:
             conditions["project"] = _in_project_or_none("f")
             # A memory with no project must not lead to a survivor that has moved to another.
             self._survivor_filter = f"(f.project IS NOT NULL OR {_in_project_or_none('s')})"
+        if condition:
+            conditions["condition"] = f"({condition})"
         self._filter = " AND ".join(conditions.values()) or "true"
         self.filtered = bool(conditions)
 
@@ -71,7 +74,7 @@ class Scope:
             f"""SELECT coalesce(array_agg(key), '{{}}') FROM (
                     SELECT f.key FROM hipocampo.memories f
                     WHERE f.namespace = %(namespace)s AND f.status = 'live' AND {self._filter}
-                    UNION ALL {self._survivors} LIMIT {self._narrow + 1}) matches
+                    UNION ALL {self._survivors("live")} LIMIT {self._narrow + 1}) matches
                 HAVING count(*) <= {self._narrow}""",
             **self._params,
         )
@@ -94,14 +97,27 @@ class Scope:
         return f"""(EXISTS (SELECT FROM hipocampo.memories f
                             WHERE f.namespace = %(namespace)s AND f.key = {key} AND {self._filter}
                             OFFSET 0)
-                    OR {key} IN ({self._survivors}))"""
+                    OR {key} IN ({self._survivors("live")}))"""
 
-    @property
-    def _survivors(self) -> str:
+    def superseded(self, keys: list[int]) -> list[int]:
+        """Those of these superseded memories that meet the filters."""
+        if not self.filtered or not keys:
+            return keys
+        return self._sql.column(
+            f"""SELECT key FROM (SELECT f.key FROM hipocampo.memories f
+                                 WHERE f.namespace = %(namespace)s AND f.status = 'retired'
+                                   AND {self._filter}
+                                 UNION {self._survivors("retired")}) matches
+                WHERE key = ANY(%(keys)s::bigint[])""",
+            keys=keys,
+            **self._params,
+        )
+
+    def _survivors(self, status: str) -> str:
         return f"""SELECT s.key FROM hipocampo.memories f
                    JOIN hipocampo.memories s ON s.namespace = f.namespace AND s.id = f.replaced_by
                    WHERE f.namespace = %(namespace)s AND f.status = 'merged' AND {self._filter}
-                     AND s.status = 'live' AND {self._survivor_filter}"""
+                     AND s.status = '{status}' AND {self._survivor_filter}"""
 
 
 def _in_project_or_none(table: str) -> str:

@@ -15,7 +15,7 @@ def keys_by_time(
     search: Search, since: datetime | None, until: datetime | None, soonest_first: bool
 ) -> list[int]:
     """The keys up to the end of the page asked for. Both bounds are inclusive."""
-    conditions, params = [search.scope.condition("m.key")], dict(search.scope.params)
+    conditions, params = ["true"], dict(search.scope.params)
     for name, side, bound in (("since", ">=", since), ("until", "<=", until)):
         if bound:
             condition, values = times.sql_bound("m.time", side, name, bound)
@@ -28,7 +28,7 @@ def keys_by_time(
     def first(condition: str) -> str:
         return f"""(SELECT m.key, m.time FROM hipocampo.memories m
                     WHERE m.namespace = %(namespace)s AND m.status = 'live' AND {condition}
-                      AND {" AND ".join(conditions)}
+                      AND {search.scope.condition("m.key")} AND {" AND ".join(conditions)}
                     ORDER BY m.time {order}, m.key {order} LIMIT %(wanted)s)"""
 
     # A day begins up to 14 hours away from the midnight UTC that stands for it. So days and
@@ -41,6 +41,13 @@ def keys_by_time(
         wanted=wanted,
         **params,
     )
+    if held := search.past.held:
+        rows += search.sql.all(
+            f"""SELECT m.key, m.time FROM hipocampo.memories m WHERE m.namespace = %(namespace)s
+                AND m.key = ANY(%(held)s::bigint[]) AND {" AND ".join(conditions)}""",
+            held=list(held),
+            **params,
+        )
     zone = search.memories.zone
     rows.sort(key=lambda row: (times.order(row.time, zone), row.key), reverse=not soonest_first)
     return [row.key for row in rows[:wanted]]

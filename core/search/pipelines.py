@@ -153,6 +153,8 @@ def _run_pipeline(
         else:
             if search.listing is None and (search.favoured or request.project):
                 _settle_ties(search)
+            if search.listing is None:
+                search.past.put_successors_back()
             return search, steps
 
 

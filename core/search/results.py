@@ -33,6 +33,13 @@ class Hit:
     """Other memories that bear on this one, by the name of the relation. Plugins fill it in."""
     attached: list[str] = field(default_factory=list)
     """The names of the attachments that the memory has, such as `code_snippet`."""
+    version: int = 1
+    status: Literal["live", "retired"] = "live"
+    """It is "retired" for a superseded memory, which only a search about the past returns."""
+    replaced_by: str | None = None
+    """The id of the memory that superseded it, unless that one was erased."""
+    held_until: datetime | None = None
+    """When a superseded memory stopped holding."""
 
 
 @dataclass(frozen=True)

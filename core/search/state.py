@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from operator import attrgetter
@@ -15,10 +15,11 @@ from pydantic import AfterValidator, Field
 from hipocampo.core.assembly import kinds
 from hipocampo.core.db.sql import Sql
 from hipocampo.core.memory import times
-from hipocampo.core.memory.fields import OptionalLabel, Text
+from hipocampo.core.memory.fields import OptionalLabel, Text, Until
 from hipocampo.core.parts import Scorer
 from hipocampo.core.search.filters import Filters, Scope
 from hipocampo.core.search.listing import keys_by_time
+from hipocampo.core.search.past import Past, Period
 from hipocampo.core.search.results import Hit
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ _NEIGHBOURS = """
 _DESCRIBE = """
     SELECT m.key, m.id, m.target, m.memory_type, m.code, m.categories, m.project, m.session_id,
            m.pinned, m.time, coalesce(m.happened_at, m.mentioned_at) AS stated_at,
-           c.passage, own.opening, own.partial, p.field, p.text,
+           m.version, c.passage, own.opening, own.partial, p.field, p.text,
            CASE WHEN own.several AND (SELECT field <> 'content' FROM hipocampo.passages
                                       WHERE namespace = %(namespace)s AND key = c.key
                                       ORDER BY key DESC, id DESC LIMIT 1)
@@ -86,9 +87,12 @@ Query = Annotated[Text, AfterValidator(_within_limit)]
 
 class SearchRequest(Filters, frozen=True):
     with_no_project: ClassVar[bool] = True
+    bounds: ClassVar[dict[str, str]] = Filters.bounds | {"as_of": "<="}
 
     query: Query = ""
     """An empty one lists what the filters leave, latest first."""
+    as_of: Until = None
+    """Search what held at this time. A date or a period stands for its end."""
     k: int = Field(5, ge=1, le=MAX_PAGE)
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
     pipeline: OptionalLabel = None
@@ -97,6 +101,8 @@ class SearchRequest(Filters, frozen=True):
     """Overrides the pipeline's `run_below`, by phase. Above 100, the phase always runs."""
     probe: bool = False
     """True for a search that Hipocampo makes itself, which statistics leave out."""
+    hurried: bool = False
+    """True while a hook waits. Phases then load no model and work off no backlog."""
 
 
 class Verbatim(NamedTuple):
@@ -179,6 +185,8 @@ class Search:
         self.gates = dict(request.gates)
         self.verbatim: list[Verbatim] = []
         self.period: NamedPeriod | None = None
+        self.past = Past(self)
+        """The earlier time that is asked about, if any, and what held then."""
         self.favoured: dict[str, float] = {}
         """Evidence by target, which that target's memories get after the last phase."""
         self.least_similarity: float | None = None
@@ -284,6 +292,7 @@ class Search:
         The description completes "Nothing is stored", as "for 2026-03-14" does.
         """
         self.candidates, self.favoured = {}, {}
+        self.past.listed = Period(since, until) if since and until else None
         for place, key in enumerate(keys_by_time(self, since, until, soonest_first)):
             self.add(key, 1 / (place + 1))
         self.confidence = 100.0 if self.candidates else 0.0
@@ -306,7 +315,7 @@ class Search:
     def describe(
         self, candidates: Sequence[Candidate], scores: Mapping[int, float] = {}
     ) -> list[Hit]:
-        """A `Hit`, with its text, for each of these candidates that is live and in scope."""
+        """A `Hit`, with its text, for each of these candidates that the search may return."""
         places = [(each.key, each.passage) for each in candidates]
         if unread := [place for place in places if place not in self._rows]:
             rows = self.scoped_sql.all(
@@ -315,8 +324,12 @@ class Search:
                 **self.scope.params,
             )
             self._rows |= dict.fromkeys(unread) | {(row.key, row.passage): row for row in rows}
-        return [
-            Hit(
+        hits = {
+            key: replace(hit, score=scores.get(key, 0.0))
+            for key, hit in self.past.describe(candidates).items()
+        }
+        hits |= {
+            each.key: Hit(
                 *row[:11],
                 content=row.text if row.field == "content" else row.opening,
                 partial=row.partial,
@@ -324,7 +337,9 @@ class Search:
                 score=scores.get(each.key, 0.0),
                 evidence=each.evidence,
                 attached=row.attached or [],
+                version=row.version,
             )  # type: ignore[misc]
             for each, place in zip(candidates, places, strict=True)
             if (row := self._rows[place])
-        ]
+        }
+        return self.past.as_dated_then([hits[each.key] for each in candidates if each.key in hits])

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from hipocampo import (
     InvalidInput,
+    Link,
     Memories,
     Memory,
     Offer,
@@ -89,6 +90,29 @@ def _as_text(versions: list[Memory], zone: tzinfo) -> str:
     return "\n".join(lines)
 
 
+def _chain_as_text(chain: list[Link], memory: Memory, zone: tzinfo) -> str:
+    lines = ["\nOver time:"]
+    for each, until in chain:
+        since = times.day_of(each.time, zone)
+        held = f"{since} to {times.day_of(until, zone)}" if until else f"since {since}"
+        if until and until < each.time:
+            held = f"until {times.day_of(until, zone)}, noted {since}"
+        standing = {"live": "current", "retired": "superseded"}.get(each.status, each.status)
+        said = "this memory" if each.key == memory.key else shorten(each.content, 100)
+        lines.append(f"- id={each.id} ({held}, {standing}): {said}")
+    return "\n".join(lines)
+
+
+def _link_data(link: Link) -> dict[str, Any]:
+    return {
+        "id": public_id(link.memory.id),
+        "content": shorten(link.memory.content, 300),
+        "status": link.memory.status,
+        "happened_at": link.memory.time,
+        "until": link.until,
+    }
+
+
 @tool(command="get", read_only=True)
 def get_hipocampo(
     memories: Memories,
@@ -96,7 +120,7 @@ def get_hipocampo(
     page: Annotated[int, Field(ge=1, description="A long text comes in pages")] = 1,
     format: Literal["text", "json"] = "text",
 ) -> Reply:
-    """Open one memory by id: its whole text, its earlier versions and related memories."""
+    """Open one memory by id: its whole text, what came before and after it, and related ones."""
     versions = memories.history(id)
     memory, text = versions[-1], _as_text(versions, memories.zone)
     pages = -(-len(text) // PAGE)
@@ -106,6 +130,11 @@ def get_hipocampo(
     shown = f"id={memory.id} {text[(page - 1) * PAGE : page * PAGE]}"
     if pages > 1:
         shown += f"\n[page {page} of {pages}{f'; continue with page={page + 1}' * (page < pages)}]"
+    chain = memories.read(lambda catalogue: catalogue.chain(memory))
+    if len(chain) == 1 and memory.status != "retired":
+        chain = []
+    if chain and page == 1:
+        shown += _chain_as_text(chain, memory, memories.zone)
     finder = memories.kernel.registry.service(RELATED)
     related = finder.related(memories, memory, _MOST_RELATED) if finder else []
     if related and page == 1:
@@ -115,6 +144,7 @@ def get_hipocampo(
         )
     data = {
         "history": [memory_data(version) for version in versions[:-1]],
+        "chain": [_link_data(link) for link in chain],
         "related": [
             {"id": public_id(each.id), "content": shorten(each.content, 300), "through": through}
             for each, through in related

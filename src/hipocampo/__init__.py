@@ -39,6 +39,7 @@ from hipocampo.core.memory.arguments import (
 )
 from hipocampo.core.memory.catalogue import Catalogue
 from hipocampo.core.memory.erasing import apply_tombstones
+from hipocampo.core.memory.erasing_many import BulkErasure
 from hipocampo.core.memory.journal import JournalEntry
 from hipocampo.core.memory.memories import Memories
 from hipocampo.core.memory.model import (
@@ -46,10 +47,13 @@ from hipocampo.core.memory.model import (
     Draft,
     Memory,
     Operation,
+    Passage,
     Receipt,
     parse,
     public_id,
 )
+from hipocampo.core.memory.passages import split as split_passages
+from hipocampo.core.memory.succession import Link
 from hipocampo.core.memory.tombstones import Tombstone, Tombstones
 from hipocampo.core.memory.writer import Writer
 from hipocampo.core.parts import (
@@ -101,6 +105,7 @@ else:
 __all__ = [
     "GOOD_MATCH",
     "MEMORY_TYPES",
+    "BulkErasure",
     "Candidate",
     "Catalogue",
     "Check",
@@ -126,6 +131,7 @@ __all__ = [
     "JournalEntry",
     "Kernel",
     "Kind",
+    "Link",
     "McpPrompt",
     "McpResource",
     "Memories",
@@ -137,6 +143,7 @@ __all__ = [
     "Offer",
     "Operation",
     "Options",
+    "Passage",
     "Phase",
     "Pinned",
     "Progress",
@@ -187,6 +194,7 @@ __all__ = [
     "replacing",
     "run_tool",
     "search_path",
+    "split_passages",
     "suggest",
     "times",
     "tool",

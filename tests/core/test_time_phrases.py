@@ -178,3 +178,24 @@ def test_the_distance_to_a_period_is_zero_only_inside(name):
     assert [bool(period.distance(day)) for day in days] == [True, False, True]
     assert not period.distance(start) and period.distance(period.end)
     assert period.distance(start - timedelta(hours=3)) == timedelta(hours=3)
+
+
+@pytest.mark.parametrize(
+    ("query", "first", "last"),
+    [
+        ("where did I work from March to May?", "2025-03-01", "2025-05-31"),
+        ("what did I do from November to February 2024", "2023-11-01", "2024-02-29"),
+        ("from March 2023 to June, where did I live", "2023-03-01", "2023-06-30"),
+        ("¿dónde vivía entre 2019 y 2021?", "2019-01-01", "2021-12-31"),
+        ("¿qué hice del 3 al 10 de marzo?", "2025-03-03", "2025-03-10"),
+        ("gastos de viaje de marzo a mayo de 2024", "2024-03-01", "2024-05-31"),
+        ("between 2024-01-05 and 2024-02-01", "2024-01-05", "2024-02-01"),
+        ("from last Monday to yesterday", "2025-12-08", "2025-12-10"),
+        ("the move from npm to pnpm in March", "2025-03-01", "2025-03-31"),
+        ("raised from 2000 to 2048 yesterday", "2025-12-10", "2025-12-10"),
+    ],
+)
+def test_a_range_is_one_period(query, first, last):
+    period = read_time(query, THURSDAY).period
+    days = period.start.date(), times.just_before(period.end).date()
+    assert tuple(map(str, days)) == (first, last)

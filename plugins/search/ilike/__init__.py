@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from hipocampo import GOOD_MATCH, Migrations, Offer, Phase, Search, Verbatim, hookimpl
+from hipocampo.services.past import past_passages
 from hipocampo.services.vocabulary import VOCABULARY
 
 _LONGEST = 200  # characters
@@ -66,6 +67,9 @@ def _containing(search: Search, text: str, share: float) -> list[Any]:
         keys=f"{{{','.join(map(str, search.candidates))}}}",
         pattern=pattern,
     )
+    limit = max(_MOST_MATCHES, search.depth)
+    if past := past_passages(search):
+        rows += [(each.key, each.id, each.text) for each in past.like(pattern, limit)]
     # The index is slow in a large store. It adds nothing for a whole sentence, whose passage
     # leads by keywords, nor for a passing mention, which cannot lift a memory on its own.
     vocabulary = search.memories.kernel.registry.service(VOCABULARY)
@@ -73,7 +77,6 @@ def _containing(search: Search, text: str, share: float) -> list[Any]:
     sentence = terms and terms.matched and len(terms.known) >= _SENTENCE
     if sentence or (rows and share < _MOSTLY):
         return rows
-    limit = max(_MOST_MATCHES, search.depth)
     others = search.sql.all(
         f"""{select} AND text ILIKE %(pattern)s AND {search.scope.condition("p.key")}
             LIMIT {limit:d}""",

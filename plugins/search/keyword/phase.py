@@ -14,6 +14,7 @@ from hipocampo.plugins.search.keyword.index import DROPPED, saturation
 from hipocampo.plugins.text.spelling import corrections
 from hipocampo.plugins.text.terms import fold, query_terms, terms, words
 from hipocampo.plugins.text.wordlists import STOP_WORDS
+from hipocampo.services.past import past_passages
 from hipocampo.services.vocabulary import Holder, Wanted
 
 WEIGHTS = read_weights(__package__)
@@ -78,10 +79,11 @@ class KeywordQuery:
 
     def __init__(self, search: Search) -> None:
         self._search = search
+        self._past = past_passages(search)
         weights = query_terms(search.query)
         counts = self.count(weights) if weights else {}
         self._average_length = max(counts.get("", 0) / max(search.counters.live_passages, 1), 1)
-        size = search.counters.live_passages + _UNSEEN
+        size = search.counters.live_passages + len(search.past.held) + _UNSEEN
         for term in weights:
             weights[term] *= math.log((size + 1) / (min(counts.get(term, 0), size) + 0.5))
         total = sum(weights.values())
@@ -103,7 +105,8 @@ class KeywordQuery:
 
     def count(self, terms: Iterable[str]) -> dict[str, int]:
         """How many passages have each term. Under "" is their length, under " " how many wait."""
-        return dict(
+        terms = list(terms)
+        counts: dict[str, int] = dict(
             self._search.sql.prepared.all(
                 """SELECT term, passages FROM hipocampo.keyword_terms
                    WHERE namespace = %(namespace)s AND term = ANY(string_to_array(%(terms)s, ' '))
@@ -117,6 +120,9 @@ class KeywordQuery:
                 terms=" ".join(terms),
             )
         )
+        for term, passages in self._past.count(terms).items() if self._past else ():
+            counts[term] = counts.get(term, 0) + passages
+        return counts
 
     def similar(self, terms: Sequence[str]) -> list[tuple[str, str, int]]:
         return self._search.sql.all(
@@ -172,7 +178,8 @@ class KeywordQuery:
     ) -> None:
         """Favour words that meet in one sentence of a long text, which its vectors hardly show."""
         search = self._search
-        if not passages or search.counters.live_passages == search.counters.live_memories:
+        all_whole = search.counters.live_passages == search.counters.live_memories
+        if not passages or (all_whole and not self._past):
             return
         split = search.sql.prepared.column(
             """SELECT key FROM unnest(%(keys)s::bigint[]) AS given (key),
@@ -181,6 +188,7 @@ class KeywordQuery:
                         LIMIT 1) later""",
             keys=list({key for key, _ in passages}),
         )
+        split += [each.key for each in search.past.passages.values() if each.start]
         values = {
             place: self._worth * min(len(held) / _ONE_THOUGHT - 1, 1) * _densest(held, wanted) ** 2
             for place, held in passages.items()
@@ -199,11 +207,14 @@ class KeywordQuery:
         # A word that some passage has is taken as meant, and has no corrections.
         slips = {w: corrections(w) if self.unknown.keys() & terms(w) else set() for w in typed}
         values = {}
-        for key, passage, text in search.sql.prepared.all(
+        unread = [passage for _, passage in places if passage not in self._spelt]
+        rows = search.sql.prepared.all(
             """SELECT key, id, text FROM hipocampo.passages
                WHERE namespace = %(namespace)s AND id = ANY(%(ids)s::bigint[])""",
-            ids=[passage for _, passage in places if passage not in self._spelt],
-        ):
+            ids=unread,
+        )
+        rows += [(p.key, p.id, p.text) for id in unread if (p := search.past.passages.get(id))]
+        for key, passage, text in rows:
             self._spelt.add(passage)
             folded = fold(text)
             value = sum(_spelling(word, slips[word], folded) for word in typed)
@@ -221,7 +232,7 @@ class KeywordQuery:
             reads.append({"term": term, "share": share, "depth": max(depth, 0)})
             budget -= depth
         found = [passage for each in search.candidates.values() for passage in each.passages]
-        return search.scoped_sql.all(
+        rows = search.scoped_sql.all(
             f"""SELECT passage, key, terms FROM hipocampo.keyword_passages
                 WHERE namespace = %(namespace)s AND key <> {DROPPED}
                   AND passage = ANY(%(found)s::bigint[] || ARRAY(
@@ -237,6 +248,10 @@ class KeywordQuery:
             found=f"{{{','.join(map(str, found))}}}",
             **search.scope.params,
         )
+        if self._past:
+            shares = {term: each.share for term, each in wanted.items()}
+            rows += [(p.id, p.key, joined) for p, joined in self._past.with_terms(shares, top)]
+        return rows
 
 
 def _spelling(word: str, slips: set[str], folded: str) -> float:

@@ -87,7 +87,7 @@ def _list(search: Search, asked: TimeAsked, now: datetime) -> bool:
         search.list_by_time(description, period.start, until, soonest_first=to_come)
     elif asked.upcoming:
         search.list_by_time("from now on", since=now, soonest_first=True)
-    elif request.created_after or request.created_before:
+    elif request.created_after or request.created_before or request.as_of:
         search.list_by_time(soonest_first=asked.ahead)
     elif asked.latest:
         search.list_by_time("up to now", until=now)
@@ -107,9 +107,11 @@ def _match_categories(search: Search, tags: list[str]) -> None:
             JOIN hipocampo.memories s ON s.namespace = m.namespace
              AND s.id = CASE m.status WHEN 'merged' THEN m.replaced_by ELSE m.id END
             WHERE m.namespace = %(namespace)s AND {labels.any_of("m.categories", "tags")}
-              AND s.status = 'live' AND {search.scope.condition("s.key")}
+              AND (s.status = 'live' AND {search.scope.condition("s.key")}
+                   OR s.key = ANY(%(held)s::bigint[]))
             GROUP BY s.key ORDER BY tags DESC, s.key DESC LIMIT %(wanted)s""",
         tags=tags,
+        held=list(search.past.held),
         wanted=search.request.offset + search.request.k,
         **search.scope.params,
     )

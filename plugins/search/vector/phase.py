@@ -12,6 +12,8 @@ from hipocampo.plugins.search.vector.background import Background, load_backgrou
 from hipocampo.plugins.search.vector.calibration import calibration_of
 from hipocampo.plugins.search.vector.hnsw import is_damage
 from hipocampo.plugins.search.vector.store import Nearest, Vector, Vectors, VectorSet
+from hipocampo.services.past import PastPassages, past_passages
+from hipocampo.services.vectors import Neighbour
 
 WEIGHTS = read_weights(__package__)
 
@@ -31,9 +33,12 @@ class VectorPhase:
         self._backgrounds: dict[tuple[str, int], Background] = {}
 
     def run(self, search: Search) -> None:
-        if not search.counters.live_passages:
+        past = past_passages(search)
+        if not search.counters.live_passages and not past:
             return
         kernel, text = search.memories.kernel, search.query[:_LONGEST_QUERY]
+        if search.request.hurried and (not self._backgrounds or kernel.embeddings.failing):
+            return  # No earlier search has loaded and measured the model, or it is down.
         kernel.embeddings.load()  # A model that is not pinned gets its name from its download.
         backfill = Backfill(search.memories)
         vectors = backfill.vectors
@@ -52,7 +57,7 @@ class VectorPhase:
         plain = query[0] * plain_share / span
         # HNSW is less accurate for a centred vector, so a sentence is looked up by its plain one.
         sought = 2 * plain + centred * (1 - 2 * plain_share) / background.paraphrase
-        found, matrix, lengths = _nearest(search, vectors, sought)
+        found, matrix, lengths = _with_past(search, past, _nearest(search, vectors, sought), sought)
         if not (top := min(len(found), _TOP)):
             return
         if search.period:
@@ -96,6 +101,21 @@ def _nearest(search: Search, vectors: Vectors, query: Vector) -> Nearest:
         count = min(count * 4, _MOST)
 
 
+def _with_past(search: Search, past: PastPassages | None, live: Nearest, query: Vector) -> Nearest:
+    """The passages that would be nearest if the superseded ones that held were still live."""
+    if past is None:
+        return live
+    count = max(len(live.found), _TOP, search.depth)
+    passages, matrix = past.nearest(query, count)
+    cosines = (matrix @ query).tolist()
+    found = live.found + [Neighbour(p.key, p.id, c) for p, c in zip(passages, cosines, strict=True)]
+    lengths = live.lengths + [len(each.text.encode()) for each in passages]
+    search.has_more |= len(found) >= count
+    order = sorted(range(len(found)), key=lambda at: -found[at].cosine)[:count]
+    vectors = np.concatenate([live.vectors, matrix])[order]
+    return Nearest([found[at] for at in order], vectors, [lengths[at] for at in order])
+
+
 def _nearest_in_period(
     search: Search, period: NamedPeriod, vectors: Vectors, query: Vector
 ) -> Nearest:
@@ -112,7 +132,7 @@ def _catch_up(search: Search, backfill: Backfill) -> VectorSet | None:
     """Embed what a failed or interrupted save left, or say that results are incomplete."""
     state = backfill.vectors.state()
     unchecked = range((state.through if state else 0) + 1, search.counters.last_passage + 1)
-    if not unchecked:
+    if not unchecked or search.request.hurried:
         return state
     kernel = search.memories.kernel
     if kernel.serving and len(unchecked) > 64:  # the background job's work

@@ -1,0 +1,196 @@
+"""A memory holds from its time until its successor's, and a search can ask about that time."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from hipocampo import GOOD_MATCH, InvalidInput, Operation
+
+NOTES, PROFILE = "memoria_vectorial", "memory_items"
+JOBS = {"Glovo": "2024-01-10", "Cabify": "2024-10-01", "Idealista": "2025-05-01"}
+OTHERS = [
+    "Pull requests are merged with squash once two reviewers have approved",
+    "The boiler was serviced and its valve replaced",
+    "My sister Eva is married to Joan",
+    "Prefers green tea to coffee",
+]
+
+
+def note(memories, content, when, target=NOTES, **fields):
+    return memories.save(target, content, happened_at=when, **fields).memory.id
+
+
+def found(memories, query="", **options):
+    return [hit.id for hit in memories.search(query, k=20, **options).hits]
+
+
+def jobs_at(memories, jobs, as_of):
+    by_meaning, listed = (
+        [name for name in jobs if jobs[name] in found(memories, query, as_of=as_of)]
+        for query in ("who is my employer", "")
+    )
+    assert by_meaning == listed
+    return listed
+
+
+@pytest.fixture
+def jobs(memories):
+    memories.save_all(
+        [{"target": NOTES, "content": c, "happened_at": "2023-06-01"} for c in OTHERS]
+    )
+    ids = {}
+    for name, when in JOBS.items():
+        ids[name] = note(memories, f"I work at {name}", when, supersedes=list(ids.values())[-1:])
+    return ids
+
+
+def test_as_of_finds_the_one_that_held_and_an_ordinary_search_only_the_last(memories, jobs):
+    for as_of, held in [
+        ("2024-01-09", []),
+        ("2024-01-10", ["Glovo"]),
+        ("March 2024", ["Glovo"]),
+        ("2024-09-30", ["Glovo"]),
+        ("2024-10-01", ["Cabify"]),
+        ("2025-05-01", ["Idealista"]),
+        (None, ["Idealista"]),
+    ]:
+        assert jobs_at(memories, jobs, as_of) == held, as_of
+    assert jobs["Glovo"] not in found(memories, "Glovo") + found(memories, "Glovo this year")
+    hit = memories.search("where do I work", as_of="2024-03-01").hits[0]
+    assert (hit.status, hit.replaced_by, hit.version) == ("retired", jobs["Cabify"], 2)
+    assert (hit.content, hit.held_until) == ("I work at Glovo", datetime(2024, 10, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("query", ["who is my employer", "glovo", "Golvo", '"at Glovo"', "heron"])
+def test_a_superseded_memory_scores_as_it_did_while_it_was_live(memories, query):
+    memories.save_all(
+        [{"target": NOTES, "content": c, "happened_at": "2023-06-01"} for c in OTHERS]
+    )
+    old = note(memories, "I work at Glovo", "2024-01-10")
+    live = memories.search(query).hits
+    note(memories, "Joined Cabify", "2024-10-01", supersedes=old)
+    then = memories.search(query, as_of="2024-03-01").hits
+    assert then[0].id == live[0].id
+    assert then[0].score == pytest.approx(live[0].score, abs=2)
+
+
+def test_a_named_period_puts_what_held_first_and_hides_no_later_note(memories, jobs):
+    told_later = note(
+        memories, "Back in March 2024 I worked from the Valencia office", "2025-08-01"
+    )
+    hits = {hit.id: hit for hit in memories.search("where did I work in March 2024", k=20).hits}
+    assert set(list(hits)[:2]) == {jobs["Glovo"], told_later}
+    assert min(hits[jobs["Glovo"]].score, hits[told_later].score) >= GOOD_MATCH
+    assert hits[jobs["Idealista"]].score < GOOD_MATCH
+    assert jobs["Cabify"] not in hits
+
+    ranged = found(memories, "where did I work from March to November 2024", min_score=GOOD_MATCH)
+    assert set(ranged) & set(jobs.values()) == {jobs["Glovo"], jobs["Cabify"]}
+    assert found(memories, "what happened in January 2024") == [jobs["Glovo"]]
+    assert memories.search('"Idealista" in March 2024').confidence < 70
+
+
+def test_a_successor_with_an_earlier_date_ends_all_that_came_before(memories):
+    madrid = note(memories, "Vivo en Madrid", None, PROFILE)
+    lisbon = note(memories, "Vivo en Lisboa", "2025-02-01", PROFILE, supersedes=madrid)
+    first, second = memories.search("¿dónde vivía en 2024?").hits
+    assert (first.id, second.id) == (madrid, lisbon)
+    assert first.score >= GOOD_MATCH > second.score
+    assert found(memories, as_of="2024-12-31") == []
+
+    a = note(memories, "The port is 5433", "2020-01-01")
+    b = note(memories, "The port is 5434", "2020-06-01", supersedes=a)
+    c = note(memories, "The port is 5435", "2020-04-01", supersedes=b)
+    held = [found(memories, as_of=f"2020-{month}-15") for month in ("03", "05", "07")]
+    assert held == [[a], [c], [c]]
+
+
+@pytest.mark.parametrize("fate", ["delete", "erase"])
+def test_losing_the_successor_leaves_the_dates_as_they_were(memories, jobs, fate):
+    getattr(memories, fate)(jobs["Cabify"])
+    held = [jobs_at(memories, jobs, day) for day in ("2024-03-01", "2024-11-01", "2025-06-01")]
+    assert held == [["Glovo"], [], ["Idealista"]]
+    assert memories.call("get_hipocampo", {"id": jobs["Glovo"]}).data["chain"][-1]["until"] is None
+
+
+def test_a_merged_successor_holds_from_its_own_date(memories, jobs):
+    copy = note(memories, "I work at Idealista", "2025-09-01")
+    memories.call("hipocampo_dedup", {"merge": True, "ids": [copy, jobs["Idealista"]]})
+    assert memories.search("my job", as_of="2025-01-01").hits[0].replaced_by == copy
+    hit = memories.search("where do I work", as_of="2025-06-01").hits[0]
+    assert (hit.id, hit.time) == (copy, datetime(2025, 5, 1, tzinfo=UTC))
+    chain = memories.call("get_hipocampo", {"id": copy}).data["chain"]
+    assert [str(each["id"]) for each in chain] == [jobs["Glovo"], jobs["Cabify"], copy]
+
+
+def test_undo_restores_the_past_and_never_closes_a_circle(memories):
+    a, b = (note(memories, f"The port is {n}", f"{n}-01-01") for n in (2020, 2021))
+    memories.undo(memories.supersede(a, b).operation)
+    assert {(h.id, h.status) for h in memories.search("port", as_of="2022-01-01").hits} == {
+        (a, "live"),
+        (b, "live"),
+    }
+    memories.update(a, content="The socket is closed")
+    memories.supersede(a, b)
+    assert memories.search("socket", as_of="2020-06-01").hits[0].content == "The socket is closed"
+
+    c, d = (note(memories, f"The key is {n}", f"{n}-01-01") for n in (2020, 2021))
+    redo, _ = memories.undo(memories.supersede(c, d).operation)
+    memories.supersede(d, c)
+    with pytest.raises(InvalidInput, match="each be superseded by the other"):
+        memories.undo(redo.id)
+
+
+def test_filters_tags_and_long_texts_work_in_the_past(memories):
+    long = "The runbook goes on about nothing much. " * 60 + "Failover needs the zebra flag."
+    scope = {"project": "shop", "categories": ["trigger:deploy"], "code": "OPS", "session_id": "s"}
+    old = note(memories, long, "2020-01-01", attachments={"code_snippet": "kubectl drain"}, **scope)
+    note(memories, "There is no runbook", "2021-01-01", supersedes=old)
+    then = {"as_of": "2020-06-01"}
+    [hit] = memories.search("zebra flag", **then, **scope).hits
+    assert hit.partial and hit.content.endswith("zebra flag.")
+    assert memories.search("kubectl", **then).hits[0].attachment == (
+        "code_snippet",
+        "kubectl drain",
+    )
+    assert found(memories, "trigger:deploy", **then) == [old]
+    for other in ({"project": "blog"}, {"code": "x"}, {"created_after": "2020-02-01"}):
+        assert found(memories, "zebra", **then, **other) == found(memories, **then, **other) == []
+
+
+def test_a_date_means_the_end_of_that_day_in_the_zone(memories, monkeypatch):
+    monkeypatch.setattr(type(memories), "zone", ZoneInfo("America/Mexico_City"))
+    old = note(memories, "The port is 5433", "2020-01-01")
+    new = note(memories, "The port is 5434", "2020-03-01T21:00", supersedes=old)
+    days = ("2020-02-29", "2020-03-01T20:59", "2020-03-01")
+    assert [found(memories, "port", as_of=day) for day in days] == [[old], [old], [new]]
+
+
+def test_the_index_is_made_when_needed_and_keeps_no_removed_text(memories, jobs):
+    def indexed():
+        return memories.sql.column(
+            "SELECT text FROM hipocampo.past_passages WHERE namespace = %(namespace)s"
+        )
+
+    memories.sql.run("DELETE FROM hipocampo.past_passages WHERE namespace = %(namespace)s")
+    reader = memories.kernel.memories(memories.namespace, read_only=True)
+    assert jobs_at(reader, jobs, "2024-03-01") == ["Glovo"]
+    memories.reindex()
+    assert sorted(indexed()) == ["I work at Cabify", "I work at Glovo"]
+    memories.erase(jobs["Glovo"])
+    old = memories.get(jobs["Cabify"])
+    memories.write(lambda w: w.redact(old, lambda v: v.replace(content="x")), Operation("mask"))
+    assert indexed() == []
+
+
+def test_get_shows_the_chain_in_both_directions(memories, jobs):
+    reply = memories.call("get_hipocampo", {"id": jobs["Cabify"]})
+    assert reply.text.partition("Over time:\n")[2].splitlines()[:3] == [
+        f"- id={jobs['Glovo']} (2024-01-10 to 2024-10-01, superseded): I work at Glovo",
+        f"- id={jobs['Cabify']} (2024-10-01 to 2025-05-01, superseded): this memory",
+        f"- id={jobs['Idealista']} (since 2025-05-01, current): I work at Idealista",
+    ]
+    for id in jobs.values():
+        assert memories.call("get_hipocampo", {"id": id}).data["chain"] == reply.data["chain"]
+    assert memories.call("get_hipocampo", {"id": 1}).data["chain"] == []
