@@ -210,11 +210,12 @@ def hipocampo_after_call(memories: Memories, tool: str, seconds: float, failed: 
 
 
 @hookspec
-def hipocampo_reindex(memories: Memories, rebuild: bool) -> None:
+def hipocampo_reindex(memories: Memories, rebuild: bool, everything: bool) -> None:
     """Called by a reindex, to finish derived data that is made outside transactions.
 
     :param memories: The operations on the namespace to reindex.
     :param rebuild: True to discard the data and make it again, False to add only what is missing.
+    :param everything: False if work that is meant for the background may be left to a server.
     """
 
 

@@ -322,13 +322,18 @@ class Memories:
         """Bring the indexers up to date with any changes that they missed."""
         indexing.catch_up(self)
 
-    def reindex(self, rebuild: bool = False) -> None:
-        """Bring all derived data up to date. With `rebuild`, remake it from the stored text."""
+    def reindex(self, rebuild: bool = False, *, everything: bool = True) -> None:
+        """Bring all derived data up to date. With `rebuild`, remake it from the stored text.
+
+        Without `everything`, what a server makes in the background is left to it.
+        """
         self.check_writable()
         for name in self.kernel.registry.offers("indexers") if rebuild else ():
             self.rebuild_index(name)
         self.catch_up()
-        self.kernel.registry.hook.hipocampo_reindex(memories=self, rebuild=rebuild)
+        self.kernel.registry.hook.hipocampo_reindex(
+            memories=self, rebuild=rebuild, everything=everything
+        )
 
     def rebuild_index(self, name: str) -> None:
         """Empty one indexer and fill it again."""

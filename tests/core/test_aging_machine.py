@@ -105,7 +105,9 @@ class Aging(RuleBasedStateMachine):
         retired = {
             id: replace(self.model[id], status="retired", replaced_by=new) for id in supersedes
         }
-        self.apply(receipt.operation, {new: State(*draft), **retired})
+        for id in supersedes:
+            project = project or self.model[id].project
+        self.apply(receipt.operation, {new: State(target, content, project, days), **retired})
 
     @initialize(first=st.lists(drafts, min_size=2, max_size=4))
     def start(self, first):

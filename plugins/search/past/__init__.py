@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -86,12 +87,12 @@ def hipocampo_after_retire(memories: Memories, retired: Sequence[Memory]) -> Non
 
 
 @hookimpl
-def hipocampo_reindex(memories: Memories, rebuild: bool) -> None:
+def hipocampo_reindex(memories: Memories, rebuild: bool, everything: bool) -> None:
     from hipocampo.plugins.search.past.index import Index
 
     index = Index(memories)
     index.prune(everything=rebuild)
-    index.fill()
+    index.fill(math.inf if everything else _SECONDS_PER_ROUND)
 
 
 @hookimpl
@@ -110,6 +111,6 @@ def hipocampo_erase(writer: Writer, memory: Memory) -> None:
         writer.amend(old, partial(_change_if_replaced_by, memory.id, changes))
 
 
-def _change_if_replaced_by(erased: str, changes: dict[str, object], version: Memory) -> Memory:
+def _change_if_replaced_by(erased: str, changes: Mapping[str, object], version: Memory) -> Memory:
     superseded = version.replaced_by == erased and version.status != "merged"
     return version.replace(**changes) if superseded else version
