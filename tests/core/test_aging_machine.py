@@ -97,6 +97,7 @@ class Aging(RuleBasedStateMachine):
             target,
             content,
             project=project,
+            memory_type="profile" if target == PROFILE else "event",
             happened_at=self.times[days],
             session_id=str(len(self.model)),  # so that no save merely repeats another
             supersedes=supersedes,
@@ -161,6 +162,8 @@ class Aging(RuleBasedStateMachine):
     def merge_by_name(self, first, second):
         kept = nth(self.live(), first)
         other = nth([id for id in self.live() if id != kept], second)
+        if self.model[other].target == PROFILE:  # A note cannot stand in for a profile fact.
+            kept, other = other, kept
         reply = self.memories.call("hipocampo_dedup", {"merge": True, "ids": [kept, other]})
         self.apply(reply.data["operation"], self.folded(kept, [other]))
 
