@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -134,7 +135,7 @@ def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
 
 
 @hookimpl
-def hipocampo_erase(writer: Writer, memory: Memory) -> None:
-    from hipocampo.plugins.importing.erasing import forget
+def hipocampo_before_erase(writer: Writer, erased: Sequence[Memory]) -> None:
+    from hipocampo.plugins.importing.erasing import forget_all
 
-    forget(writer, memory)
+    forget_all(writer, erased)

@@ -12,10 +12,6 @@ from hipocampo.plugins.importing.matching import note_erasure
 from hipocampo.services.rows import ROW_STORE, ROWS, Resource
 
 
-def forget(writer: Writer, memory: Memory) -> None:
-    forget_all(writer, [memory])
-
-
 def forget_all(writer: Writer, memories: Sequence[Memory]) -> None:
     sql, keys = writer.sql, [each.key for each in memories]
     history = writer.catalogue.history(keys)
