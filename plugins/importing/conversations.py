@@ -78,7 +78,9 @@ class Conversations:
         progress(_STEP, 0, total)
         for transcript in self._transcripts:
             self._report.files += 1
+            is_accounted_for = False
             for detail in self._details(transcript):
+                is_accounted_for |= not isinstance(detail, Position)
                 match detail:
                     case Exchange():
                         self._has_exchanges = True
@@ -95,6 +97,8 @@ class Conversations:
                         self._report.skipped.add(reason, detail.place)
                     case LeftOut():
                         self._leave_out(transcript, detail)
+            if not is_accounted_for:
+                self._report.skipped.add("No prompt was found in it.", transcript.place)
             done += transcript.size
             progress(_STEP, done, total)
 

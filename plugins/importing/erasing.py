@@ -30,9 +30,7 @@ def forget_all(writer: Writer, memories: Sequence[Memory]) -> None:
         if entry.operation in emptied and entry.change["kind"] == Resource.kind
         for row_id in entry.change.get("added", [])
     }
-    orphans[Resource.kind] |= _drop_sources(
-        writer, journal, Resource.unused(sql, added, *keys)
-    )
+    orphans[Resource.kind] |= _drop_sources(writer, journal, Resource.unused(sql, added, *keys))
     for entry in journal:
         _drop_from_journal(sql, entry, orphans)
     rows = [marks.of_row(kind, row_id) for kind in ROWS for row_id in orphans[kind]]

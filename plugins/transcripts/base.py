@@ -49,7 +49,7 @@ def start_of(path: Path) -> str:
 
 def has_early_line(path: Path, fits: Callable[[Object], bool]) -> bool:
     """Whether one of the first lines of a JSON Lines file fits."""
-    if start_of(path).lstrip()[:1] in ("", "["):
+    if not start_of(path):
         return False
     for each in islice(lines(path), _FIRST_LINES):
         if isinstance(each, dict) and fits(each):

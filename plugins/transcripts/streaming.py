@@ -28,6 +28,7 @@ _LINE_START = 1024
 TOO_LARGE = f"A record has over {MAX_RECORD:,} characters, the limit."
 _NOT_UTF8 = "The text is not UTF-8, which is what the client writes."
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_LIST = re.compile(r"\s*\[\s*\{")
 _NOT_SPACE = re.compile(r"\S")
 
 Object = dict[str, Any]
@@ -98,6 +99,11 @@ def lines(
     With an `offset`, only the first line and those from that byte on need be read.
     """
     try:
+        with opened(path) as text:
+            is_list = _LIST.match(next(text.chunks(), ""))
+        if is_list:  # `jq --slurp` turns the lines into this.
+            yield from objects(path)
+            return
         if offset:
             yield from islice(_lines(path, None, 0), 1)
         yield from _lines(path, unwanted, offset)
@@ -125,6 +131,15 @@ def _lines(
                 else:
                     if isinstance(value, dict):
                         yield value
+
+
+def objects(path: Path, inner: str = "") -> Iterator[Object | LeftOut]:
+    """Yield a file's `document`, and then the damage at which it ends, if any."""
+    try:
+        with opened(path) as text:
+            yield from document(text, inner)
+    except (InvalidInput, UnicodeError) as error:
+        yield LeftOut(str(error), damaged=True)
 
 
 def _drain(pieces: Iterator[str]) -> None:

@@ -25,7 +25,7 @@ _BULK = re.compile(
     r'|"type": ?"compacted"'
 )
 _ITEMS = ("session_meta", "event_msg", "response_item", "turn_context")
-_INJECTED = re.compile(r"\s*(<[a-z_]+( [^<>\n]*)?>|# AGENTS\.md instructions)")
+_INJECTED = re.compile(r"\s*(<(skill|[a-z]+_[a-z_]+)[ >]|# AGENTS\.md instructions)")
 _UUID_LENGTH = 36
 
 
@@ -107,7 +107,8 @@ class _Thread:
         self._turn_id = text(event.get("turn_id")) or self._turn_id
         match event.get("type"), item.get("type"):
             case (("task_started" | "turn_started"), _):
-                yield from self._turn.end()
+                if self._is_running or self._turn.answered:
+                    yield from self._turn.end()
                 self._is_running = True
             case (("task_complete" | "turn_complete" | "turn_aborted"), _):
                 self._turn.say(text(event.get("last_agent_message")))

@@ -31,7 +31,7 @@ _TIME = re.compile(
     r"\(UTC(?:([+-])(\d+)(?::(\d+))?)?\)</timestamp>"
 )
 _TIME_TAG = re.compile(r"\s*<timestamp>[^<]*</timestamp>\s*")
-_NOT_TYPED = re.compile(r"<[a-z_]+>|\[Previous conversation summary\]")
+_NOT_TYPED = re.compile(r"<[a-z]+_[a-z_]+>|\[Previous conversation summary\]")
 
 
 class Cursor(Format):
@@ -80,7 +80,7 @@ def _typed(said: str) -> str:
     if opened:
         return query.rsplit("</user_query>", 1)[0].strip()
     said = said[found.end() :] if (found := _TIME_TAG.match(said)) else said.lstrip()
-    return "" if _NOT_TYPED.match(said) and not said.startswith("<private>") else said
+    return "" if _NOT_TYPED.match(said) else said
 
 
 def _time(said: str) -> datetime | None:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from hipocampo import InvalidInput
 from hipocampo.plugins.transcripts.base import (
     SUBAGENT,
     Format,
@@ -19,13 +18,13 @@ from hipocampo.plugins.transcripts.base import (
     folder_from,
     start_of,
 )
-from hipocampo.plugins.transcripts.streaming import Object, document, lines, opened
+from hipocampo.plugins.transcripts.streaming import Object, lines, objects
 from hipocampo.plugins.transcripts.turns import Turn
 from hipocampo.plugins.transcripts.values import blocks, mapping, moment, text, texts
 from hipocampo.services.conversations import Exchange
 from hipocampo.services.transcripts import Detail, LeftOut, Position
 
-_HEADER = re.compile(r'\s*\{(?=.*"sessionId"\s*:)(?=.*"projectHash"\s*:)', re.DOTALL)
+_HEADER = re.compile(r'[\s\[]*\{(?=.*"sessionId"\s*:)(?=.*"projectHash"\s*:)', re.DOTALL)
 _ADDED = re.compile(r"<hook_context>|<session_context>|--- Content from referenced files ---")
 _LEADING_CONTEXT = re.compile(r"(\s*<hook_context>.*?</hook_context>)+", re.DOTALL)
 _COMMAND = re.compile(r"\?$|/[\w:-]+(\s|$)")  # A path such as /etc/hosts is no command.
@@ -78,14 +77,8 @@ class GeminiCli(Format):
 
 def _records(path: Path) -> Iterator[Object | LeftOut | Position]:
     first_line = start_of(path).partition("\n")[0]
-    if '"sessionId"' in first_line and '"messages"' not in first_line:
-        yield from lines(path)
-        return
-    try:
-        with opened(path) as source:
-            yield from document(source, "messages")
-    except InvalidInput as error:
-        yield LeftOut(str(error), damaged=True)
+    is_log = '"sessionId"' in first_line and '"messages"' not in first_line
+    return lines(path) if is_log else objects(path, "messages")
 
 
 @dataclass(frozen=True)

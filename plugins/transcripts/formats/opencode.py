@@ -19,13 +19,13 @@ from hipocampo.plugins.transcripts.base import (
     folder_from,
     start_of,
 )
-from hipocampo.plugins.transcripts.streaming import MAX_RECORD, Object, document, opened
+from hipocampo.plugins.transcripts.streaming import MAX_RECORD, Object, objects
 from hipocampo.plugins.transcripts.turns import Turn
 from hipocampo.plugins.transcripts.values import blocks, mapping, moment, text, texts
 from hipocampo.services.conversations import Exchange
 from hipocampo.services.transcripts import Detail, LeftOut, Position
 
-_EXPORT = re.compile(r'\s*\{\s*"info"\s*:\s*\{.*?"id"\s*:\s*"ses', re.DOTALL)
+_EXPORT = re.compile(r'\s*\{\s*"(info|messages)"\s*:.*?"(id|sessionID)"\s*:\s*"ses_', re.DOTALL)
 _VERSION_1 = {"session", "message", "part"}
 _VERSION_2 = {"session_v2", "session_message"}
 # Tool output stays in the database: only the kind of such a part is fetched.
@@ -53,9 +53,12 @@ class OpenCode(Format):
 
     def details(self, path: Path, start: int = 0) -> Iterator[Detail]:
         if not _is_database(path):
-            with opened(path) as source:
-                records = document(source, "messages")
-                yield from _session(mapping(next(records, {}).get("info")), records)
+            # The session's own fields may stand before its messages or after them.
+            headers = (
+                e for e in objects(path, "messages") if isinstance(e, dict) and "parts" not in e
+            )
+            session = next((each["info"] for each in headers if "info" in each), None)
+            yield from _session(mapping(session), objects(path, "messages"))
             return
         try:
             with _connect(path) as database:

@@ -78,6 +78,7 @@ def test_a_dry_run_a_repeat_and_an_undo(memories, projects):
     assert (again["added"], again["present"], again["operation"]) == (0, 3, None)
     memories.undo(first.operation)
     assert live(memories) == []
+    assert import_source(memories, projects).data["added"] == 3
 
 
 def test_an_interrupted_import_is_finished_as_one_operation(memories, tmp_path):
@@ -105,6 +106,16 @@ def test_a_stray_transcript_leaves_a_folder_of_notes_as_it_is(memories, tmp_path
     assert "--format claude-code" in report.reply().notices[0]
     assert import_source(memories, tmp_path, form="claude-code").data["added"] == 1
     assert prompts(memories) == ["Why?"]
+
+
+def test_a_transcript_with_no_prompt_is_reported_and_its_title_is_no_fact(memories, tmp_path):
+    title = {"type": "summary", "summary": "A title", "leafUuid": "u"}
+    for path in (
+        write(tmp_path / "a.jsonl", [title]),
+        write(tmp_path / "b.json", json.dumps([title])),
+    ):
+        report = import_source(memories, path, skip_invalid=True)
+        assert (reasons(report), live(memories)) == ({path.name: "No prompt was found in it."}, [])
 
 
 def test_text_that_postgresql_cannot_hold_does_not_stop_an_import(memories, tmp_path):

@@ -261,10 +261,11 @@ OPENCODE = [
 ]
 
 
-def test_opencodes_export(read, tmp_path):
+@pytest.mark.parametrize("order", [list, reversed])
+def test_opencodes_export(read, tmp_path, order):
     messages = [{"info": info | CREATED, "parts": parts} for info, parts in OPENCODE]
     export = {"info": {"id": "ses_1", "directory": "/p"}, "messages": messages}
-    [found] = read("opencode", write(tmp_path / "e.json", json.dumps(export, indent=2)))
+    [found] = read("opencode", write(tmp_path / "e.json", json.dumps(dict(order(export.items())))))
     assert (found.prompt, found.answer, found.folder, found.at) == ("Fix it", "Done", "/p", MARCH)
 
 
