@@ -1,0 +1,119 @@
+"""Words are for people, dates are in the stated zone, and a view says all that it should."""
+
+import re
+
+from playwright.sync_api import expect
+
+from web_page.steps import button, drawn, go, press, save, save_many, says
+
+
+def test_dates_are_read_and_shown_in_the_servers_zone(page, visit, memories):
+    for when in ("09T23:30", "10T00:30", "11", "12T23:30", "13T00:30"):
+        save(memories, f"At {when}", happened_at=f"2026-03-{when}")
+    visit("search?created_after=2026-03-10&created_before=2026-03-12")
+    says(page, "footer", "America/Mexico City")
+    days = [re.compile(f"Mar {day}, 2026") for day in (12, 11, 10)]
+    expect(page.locator("#results .card")).to_have_text(days)
+
+    go(page, "memory?id=4")
+    press(page, "Edit")
+    expect(page.get_by_label("Time of day")).to_have_value("23:30")
+    page.get_by_label("Date").fill("2026-03-14")
+    page.get_by_label("Time of day").fill("")
+    press(page, "Save")
+    expect(page.locator("#memory dd").first).to_have_text("Mar 14, 2026")
+    press(page, "Edit")
+    page.get_by_label("Date").fill("")
+    press(page, "Save")
+    expect(page.locator("#memory")).not_to_contain_text("Mar 14")
+    assert memories.get(4).happened_at is None
+
+
+def test_the_profile_holds_every_fact_and_moves_them_by_title(page, visit, memories):
+    save(memories, "I am allergic to nuts", memory_type="profile")
+    fact = memories.save("memory_items", "My wife runs our shop", categories=["goals"]).memory.id
+    visit("profile")
+    says(page, "section:has(h2:text-is('Other'))", "allergic to nuts")
+    page.get_by_role("link", name="My wife").first.click()
+    press(page, "Edit")
+    page.get_by_label("Text").fill(" ")
+    press(page, "Save")
+    expect(page.locator("dialog .failure")).to_have_text("Text must not be empty.")
+    page.get_by_label("Text").fill("My wife runs our shop")
+    for title in ("Goals", "Relationships"):
+        page.get_by_label(title).uncheck()
+    page.get_by_label("Other categories").fill("Work")
+    press(page, "Save")
+    says(page, "#toast", "under Relationships, because facts about family always are")
+    assert "Changed:" not in page.locator("#toast").inner_text()
+    assert memories.get(fact).categories == ["work_life", "relationships"]
+
+
+def test_a_whole_group_is_merged_and_a_fact_stays_in_the_profile(page, visit, memories):
+    fact = memories.save("memory_items", "I drink tea", attachments={"extra": "Green"}).memory.id
+    for code in "abcdef":
+        save(memories, "I drink tea", code=code)
+    visit("review")
+    page.get_by_text("3 more copies").click()
+    expect(page.locator(".candidates .card")).to_have_count(7)
+    expect(button(page, "Merge into this")).to_have_count(1)
+    press(page, "Merge into this")
+    says(page, "#duplicates", "No duplicates among those compared")
+    says(page, "#duplicates .notice", "not compared")
+    assert (len(memories.get(fact).merged), memories.get(fact).attachments) == (
+        6,
+        {"extra": "Green"},
+    )
+
+
+def test_review_reaches_old_pairs_and_a_dismissal_lasts(page, visit, memories, meanings, agent):
+    pair = [
+        f"Remember to {verb} the staging database every night" for verb in ("back up", "backup")
+    ]
+    save_many(memories, pair, project="shop")
+    # Projects of their own keep these from making pairs.
+    memories.save_all(
+        [{"target": "memoria_vectorial", "content": "ok", "project": f"p{n}"} for n in range(520)]
+    )
+    memories.reindex()
+    visit("review")
+    expect(page.locator(".candidates")).to_have_count(1)
+    page.locator(".candidates").get_by_role("button", name=re.compile("differ|Both")).click()
+    says(page, "#toast", "kept apart")
+    agent("save_hipocampo", content=pair[0], project="shop", session_id="later")
+    memories.call("hipocampo_dedup", {"merge": True})
+    page.reload()
+    says(page, "#duplicates .empty", "No duplicates")
+    drawn(page)
+    expect(page.locator(".candidates")).to_have_count(0)
+
+
+def test_only_what_differs_or_matches_is_marked(page, visit, memories):
+    words = [f"word{number}" for number in range(2600)]
+    save(memories, " ".join(words))
+    words[3], words[-3] = "early", "late"
+    memories.update(1, content=" ".join(words))
+    save(memories, "Fixed PAY-481 in the webhook")
+    visit("memory?id=1")
+    expect(page.locator("#history ins")).to_have_text(["early", "late"])
+    for query, marked in [("PAY-9999", "PAY"), ("webhoko", "webhook")]:
+        go(page, f"search?query={query}")
+        expect(page.locator("#results mark")).to_have_text([marked])
+
+
+def test_no_words_for_agents_and_no_links_to_erased_memories(page, visit, memories, meanings):
+    memories.save("memory_items", "I live in Madrid")
+    old, new = save(memories, "Old news"), save(memories, "Fresh news")
+    memories.supersede(old, new)
+    note = save(memories, "A summary", derived_from=[new])
+    memories.erase(new)
+    visit("profile")
+    press(page, "Add a fact")
+    page.get_by_label("One fact").fill("I live in Lisbon")
+    press(page, "Save")
+    says(page, "#toast", "Saved under")
+    assert not re.search("[=`]", page.locator("#toast").inner_text())
+    for view in (f"memory?id={old}", f"memory?id={note}", "journal", "status", "recalled"):
+        go(page, view)
+        assert page.locator(f"main a[href$='memory?id={new}']").count() == 0, view
+        assert "`" not in page.locator("main").inner_text(), view
