@@ -23,7 +23,7 @@ from psycopg.conninfo import make_conninfo
 from hipocampo import Kernel
 from hipocampo.transports.tokens import Tokens
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=12_000)
 
 
 @pytest.fixture(scope="package")
@@ -82,13 +82,15 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="package")
 def context(browser):
-    with browser.new_context(timezone_id="Pacific/Auckland", locale="en-US") as shared:
-        shared.set_default_timeout(20_000)
+    with browser.new_context(
+        timezone_id="Pacific/Auckland", locale="en-US", reduced_motion="reduce"
+    ) as shared:
+        shared.set_default_timeout(12_000)
         yield shared
 
 

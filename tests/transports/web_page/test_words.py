@@ -58,6 +58,7 @@ def test_a_whole_group_is_merged_and_a_fact_stays_in_the_profile(page, visit, me
     expect(page.locator(".candidates .card")).to_have_count(7)
     expect(button(page, "Merge into this")).to_have_count(1)
     press(page, "Merge into this")
+    says(page, "#toast", "Merged.")
     says(page, "#duplicates", "No duplicates among those compared")
     says(page, "#duplicates .notice", "not compared")
     assert (len(memories.get(fact).merged), memories.get(fact).attachments) == (

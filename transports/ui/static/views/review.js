@@ -57,18 +57,18 @@ const contested = () => paged("contested", async (cursor) => {
 });
 
 /** Compare the memories that are still waiting, for as long as this view is open. */
-async function goOnComparing(progress, section, { next, waiting }) {
-  let found = 0;
+async function goOnComparing(progress, list, { next, waiting }) {
+  const state = h("span", { class: "working" }), show = button("Show the pairs found since", redraw, { hidden: true });
+  put(progress, next && [state, show]);
   while (next) {
-    const shows = found > 0 && button(`Show ${counted(found, "more pair")}`, redraw);
-    put(progress, h("span", { class: "working" }, `Comparing meanings: ${memoryCount(waiting)} to go.`), shows);
+    put(state, `Comparing meanings: ${memoryCount(waiting)} to go.`);
     const { data } = await call("compare_memories", { before: next });
     ({ next, waiting } = data);
-    found += data.found;
-    if (found && !section.querySelector(".candidates")) return redraw();
+    // A list that the user may be reading does not change unasked.
+    if ((data.found || !next) && !list.querySelector(".candidates")) return redraw();
+    show.hidden &&= !data.found;
   }
-  if (section.querySelector(".candidates")) put(progress, found > 0 && button(`Show ${counted(found, "more pair")}`, redraw));
-  else await redraw();
+  state.remove();
 }
 
 async function duplicates(above) {
