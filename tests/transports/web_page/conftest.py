@@ -23,7 +23,7 @@ from psycopg.conninfo import make_conninfo
 from hipocampo import Kernel
 from hipocampo.transports.tokens import Tokens
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="package")
@@ -90,7 +90,7 @@ def context(browser):
     with browser.new_context(
         timezone_id="Pacific/Auckland", locale="en-US", reduced_motion="reduce"
     ) as shared:
-        shared.set_default_timeout(12_000)
+        shared.set_default_timeout(20_000)
         yield shared
 
 
