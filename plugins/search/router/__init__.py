@@ -18,7 +18,7 @@ def hipocampo_phases() -> list[Offer[Phase]]:
 
 @hookimpl
 def hipocampo_before_search(search: Search) -> None:
-    from hipocampo.plugins.search.router.traces import read_trace
+    from hipocampo.plugins.text.traces import read_trace
 
     if trace := read_trace(search.query):
         search.query, search.traits["hints"] = trace

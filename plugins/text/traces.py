@@ -102,3 +102,44 @@ def read_trace(query: str) -> Trace | None:
         return None
     names = (name for each in places if not _LIBRARY.search(each) for name in _NAME.findall(each))
     return Trace(message, list(dict.fromkeys(names))[:_MOST_HINTS])
+
+
+def names_an_error(line: str) -> bool:
+    return bool(_ERROR.search(line[:_LONGEST_LINE]))
+
+
+def error_lines(output: str) -> list[str]:
+    """The lines that report an error, without what differs between runs, the last one first.
+
+    A line that ends in a colon or a full stop is often explained by the next, which counts too.
+    """
+    found, explains = list[str](), False
+    for line in _COLOUR.sub("", output).splitlines():
+        start = line[:_LONGEST_LINE]
+        if (is_error := names_an_error(start)) or explains:
+            if not _is_scaffolding(start):
+                found.append(start)
+            explains = is_error and start.rstrip().endswith((":", "."))
+    return _steady(found)
+
+
+def closing_lines(output: str, count: int) -> list[str]:
+    """The last lines that say anything, in the form that `error_lines` gives."""
+    lines = [line[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines()[-_LONG_LOG:]]
+    said = [line for line in lines if not _is_scaffolding(line) and not _ROUTINE.match(line)]
+    return _steady(said)[:count]
+
+
+def _is_scaffolding(line: str) -> bool:
+    return any(each.match(line) for each in (_PYTHON_FRAME, _FRAME, _BOILERPLATE, _PROMPT))
+
+
+def _steady(lines: list[str]) -> list[str]:
+    def file_name(path: re.Match[str]) -> str:
+        """A path with a line is where the error arose, and one without is what it is about."""
+        name = re.split(r"[/\\]", path[0].strip("'\"`:"))[-1]
+        return " " if re.search(r"[:(]\d", name) else f" {name} "
+
+    latest = list(dict.fromkeys(reversed(lines)))[:_LONG_LOG]
+    cleaned = (_INCIDENTAL.sub(" ", _PATH.sub(file_name, line.strip())) for line in latest)
+    return list(dict.fromkeys(filter(None, (" ".join(e.split()).strip(": ") for e in cleaned))))

@@ -1,0 +1,111 @@
+"""Reduces a prompt or a command's output, of any length, to a short query."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hipocampo.plugins.automatic.recall.errors import Error
+from hipocampo.plugins.automatic.recall.fillers import is_filler
+from hipocampo.plugins.text.shortening import one_line, shorten
+from hipocampo.plugins.text.terms import fold_for_patterns
+from hipocampo.plugins.text.traces import closing_lines, error_lines
+
+LONGEST_QUERY = 320  # characters; the time to embed a query grows with its length
+
+_EDGE = 2000  # So many characters at each end of a long text are masked and read as prose.
+_SCANNED_START, _SCANNED_END = 10_000, 40_000  # These characters are searched for errors.
+_CLOSING_LINES = 2
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_REPORTED = re.compile(r"[\w\]!)]: \S|^[A-Z]{4,}\b")  # as a program writes, and a person does not
+_QUESTION = re.compile(r"\?|^\W*(?:what|which|when|where|who|why|how|que|cual|cuando|donde)\b")
+_SEEKS_WORK = re.compile(
+    r"\b(?:(?:can|could|would|will) you|help me|puedes|podrias|podes|ayudame)\b"
+)
+_LOOKS_BACK = re.compile(
+    r"""\b(?:did(?:n't)?\s(?:i|we|you)|again|is\sback|last\s(?:time|week|month)|remember|remind
+      |as\s(?:before|usual)|(?:i|we|you)\s(?:said|told|mentioned|decided|agreed|discussed)
+      |otra\svez|de\snuevo|vuelven?\sa|ultima\svez|recuerda\w*|acuerdas|como\s(?:antes|siempre)
+      |hicimos|dije|dijiste|decidimos|acordamos|hablamos)\b""",
+    re.VERBOSE,
+)
+_ABOUT_ANSWER = re.compile(
+    r"""\b(?:(?:did|have|had)\syou|you\s(?:said|told|recommended|suggested|proposed|gave)
+      |dijiste|recomendaste|sugeriste|propusiste|hiciste)\b""",
+    re.VERBOSE,
+)
+
+
+class Ask(NamedTuple):
+    query: str
+    """It is masked, and has at most `LONGEST_QUERY` characters."""
+    is_empty: bool = False
+    """True if it names nothing that could be looked for."""
+    error: Error | None = None
+    only_error: bool = False
+    """True if the query is little but its error."""
+    seeks_facts: bool = False
+    """True for a question or a reference to the past, and False for a new piece of work."""
+    about_answer: bool = False
+    """True if it asks what the agent said, rather than what the user did."""
+
+
+def read_prompt(prompt: str, mask: Callable[[str], str]) -> Ask:
+    """`prompt` holds only what the user said."""
+    is_long = len(prompt) > 2 * _EDGE
+    edges = f"{mask(prompt[:_EDGE])}\n{mask(prompt[-_EDGE:])}" if is_long else mask(prompt)
+    said = one_line(edges)
+    if len(said) <= LONGEST_QUERY and is_filler(said):
+        return Ask(said, is_empty=True)
+    lines = error_lines(_scanned(prompt) if is_long else edges)
+    reported = [line for line in lines if _REPORTED.search(line)]
+    error = Error(mask("\n".join(reported)).splitlines() if is_long and reported else reported)
+    if error.lines:
+        message = shorten(" ".join(error.lines), LONGEST_QUERY * 2 // 3)
+        own = edges.strip().partition("\n")[0]
+        if "\n" not in edges.strip():
+            query = _both_ends(said)
+        elif error_lines(own):
+            query = message
+        else:
+            query = f"{shorten(own, LONGEST_QUERY // 3 - 1)} {message}"
+    elif len(said) > LONGEST_QUERY:
+        query, message = _both_ends(one_line(_CODE_BLOCK.sub(" ", edges)) or said), ""
+    else:
+        query, message = said, ""
+    folded = fold_for_patterns(query)
+    is_question = len(said) <= LONGEST_QUERY and _QUESTION.search(folded)
+    return Ask(
+        query,
+        error=error if error.lines else None,
+        only_error=bool(message) and 3 * len(message) > 2 * len(query) and not is_question,
+        seeks_facts=bool(_LOOKS_BACK.search(folded) or (is_question and not _SEEKS_WORK.search(folded))),
+        about_answer=bool(_ABOUT_ANSWER.search(folded)),
+    )
+
+
+def read_failure(output: str, mask: Callable[[str], str]) -> Ask:
+    """Many programs fail without the word "error", and their last lines then say why."""
+    lines = mask("\n".join(error_lines(_scanned(output)))).splitlines()
+    if not (error := Error(lines)).lines:
+        lines = closing_lines(mask(output[-2 * _EDGE :]), _CLOSING_LINES + len(lines))
+        error = Error(lines)
+    query = shorten(" ".join(error.lines or lines), LONGEST_QUERY)
+    return Ask(query, is_empty=not error.lines, error=error, only_error=True)
+
+
+def _scanned(text: str) -> str:
+    if len(text) <= _SCANNED_START + _SCANNED_END:
+        return text
+    # Only whole lines are kept, because the part of a secret that a cut leaves is not recognised.
+    start, end = text[:_SCANNED_START].rpartition("\n")[0], text[-_SCANNED_END:].partition("\n")[2]
+    return f"{start}\n{end}"
+
+
+def _both_ends(text: str) -> str:
+    """A long prompt states its subject at the start, or asks about a pasted text at the end."""
+    if len(text) <= LONGEST_QUERY:
+        return text
+    end = text[-LONGEST_QUERY // 3 :].partition(" ")[2]
+    return f"{shorten(text, LONGEST_QUERY - len(end) - 1)} {end}".strip()

@@ -1,0 +1,89 @@
+"""Decides what one prompt recalls, and ties each quotation to the statements that followed it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from hipocampo import Memories, Memory, labels
+from hipocampo.plugins.automatic.recall import marks
+from hipocampo.plugins.automatic.recall.corrections import corrections
+from hipocampo.plugins.automatic.recall.excerpts import only_permits
+from hipocampo.plugins.automatic.recall.finding import Finding
+from hipocampo.plugins.automatic.recall.framing import Quotation
+from hipocampo.plugins.automatic.recall.judging import (
+    MOST_QUOTATIONS,
+    Match,
+    leaders,
+    worth_quoting,
+)
+from hipocampo.plugins.automatic.recall.log import Outcome, Silence
+from hipocampo.plugins.automatic.recall.sessions import Context
+from hipocampo.services.conversations import TARGET
+from hipocampo.services.later import RELATION
+
+
+def choose(
+    memories: Memories, project: str, query: str, finding: Finding, context: Context
+) -> Outcome:
+    best = leaders(finding.matches)
+    nearest = max(best, key=lambda each: each.odds, default=None)
+    if not worth_quoting(best):
+        return Outcome(Silence.NO_MATCH, nearest)
+    # What is left out here keeps its place, so that asking again brings up nothing weaker.
+    refused = marks.not_useful(memories.sql, [each.key for each in best], query)
+    left_out = context.shown | finding.pinned | refused
+    chosen = worth_quoting([each for each in worth_quoting(best) if each.key not in left_out])
+    if not chosen:
+        return Outcome(Silence.NOT_USEFUL if refused else Silence.KNOWN, nearest)
+    found, later = _with_later_statements(memories, finding, chosen)
+    if others := {each.key for statements in later.values() for each in statements}:
+        left_out |= marks.not_useful(memories.sql, others, query)
+
+    def can_show(memory: Memory) -> bool:
+        is_private = memory.target == TARGET and not memory.project
+        return not (is_private or memory.key in left_out or memory.pinned or context.has(memory))
+
+    matches, quotations = {each.key: each for each in chosen}, dict[int, Quotation]()
+    for memory in found:
+        following = [each for each in later[memory.key] if _applies(each, project)]
+        if not all(map(can_show, following)) or only_permits(memory):
+            continue
+        group = [memory, *following[: MOST_QUOTATIONS - 1]]
+        if len(quotations.keys() | {each.key for each in group}) <= MOST_QUOTATIONS:
+            _add(quotations, group, matches)
+    if not quotations:
+        return Outcome(Silence.OUTDATED if any(later.values()) else Silence.NO_MATCH, nearest)
+    return Outcome(quotations=list(quotations.values()))
+
+
+def _with_later_statements(
+    memories: Memories, finding: Finding, chosen: Sequence[Match]
+) -> tuple[list[Memory], dict[int, list[Memory]]]:
+    """The chosen memories, and for the key of each the live statements that may replace it."""
+    hits = finding.hits(chosen)
+    related = {hit.key: [each.key for each in hit.related.get(RELATION, [])] for hit in hits}
+    stored = memories.catalogue.by_keys({*related, *(k for each in related.values() for k in each)})
+    found = [stored[key] for key in related if key in stored]
+    notes = {each.key for each in finding.matches if not each.passage.is_exchange}
+    corrected = corrections(memories.catalogue, [e for e in found if e.target == TARGET], notes)
+    later = {}
+    for key in related:
+        statements = [*corrected[key], *(stored[each] for each in related[key] if each in stored)]
+        later[key] = list({each.key: each for each in statements}.values())
+    return found, later
+
+
+def _applies(memory: Memory, project: str) -> bool:
+    """What was said later in another project changes nothing in this one."""
+    return not memory.project or labels.key(memory.project) == labels.key(project)
+
+
+def _add(
+    quotations: dict[int, Quotation], group: Sequence[Memory], matches: Mapping[int, Match]
+) -> None:
+    """Add a memory, and after it the later statements with which `group` goes on."""
+    earlier, *following = group
+    quotations.setdefault(earlier.key, Quotation(earlier, matches[earlier.key]))
+    for memory in following:
+        quotations.pop(memory.key, None)
+        quotations[memory.key] = Quotation(memory, matches.get(memory.key), earlier)

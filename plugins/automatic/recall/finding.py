@@ -1,0 +1,136 @@
+"""Searches for a hook that is waiting: only the quick phases, and only what may be injected."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hipocampo import (
+    Hit,
+    Memories,
+    Scope,
+    Search,
+    SearchRequest,
+    SearchResult,
+    Unavailable,
+    kinds,
+)
+from hipocampo.plugins.automatic.recall.asking import Ask
+from hipocampo.plugins.automatic.recall.judging import Judge, Match, Passage
+from hipocampo.plugins.text.terms import query_terms
+from hipocampo.services.conversations import ANSWER, TARGET
+from hipocampo.services.vectors import stored_vectors
+from hipocampo.services.vocabulary import VOCABULARY
+
+_PHASES = ("vector", "keyword", "context")
+_OWN_WORDS, _ANSWERS = 14, 8  # So many of the best passages of each sort are read closely.
+_PASSAGES = """
+    SELECT p.id, p.key, p.field, p.start, p.text, m.target, m.session_id, m.time, m.pinned,
+           m.target = %(exchanges)s AND NOT EXISTS (
+               SELECT FROM hipocampo.passages
+               WHERE namespace = %(namespace)s AND key = p.key AND field = %(answer)s
+           ) AS unanswered
+    FROM unnest(%(ids)s::bigint[]) AS given (id),
+    LATERAL (SELECT * FROM hipocampo.passages
+             WHERE namespace = %(namespace)s AND id = given.id LIMIT 1) p,
+    LATERAL (SELECT * FROM hipocampo.memories
+             WHERE namespace = %(namespace)s AND key = p.key LIMIT 1) m"""
+
+log = logging.getLogger(__name__)
+
+
+class Finding:
+    """One search, and the passages of it that were read closely."""
+
+    def __init__(
+        self, memories: Memories, project: str, ask: Ask, in_context: Callable[[Any], bool]
+    ) -> None:
+        """`in_context` says of a row with `session_id` and `time` whether the agent has it."""
+        self._search = search = _searched(memories, project, ask.query)
+        self.used_vectors = search.least_similarity is not None
+        keys, counters = search.scope.keys, search.counters
+        share = 1 if keys is None else len(keys) / max(counters.live_memories, 1)
+        self.judge = Judge(ask, self._shares(), share * counters.live_passages)
+        evidence = {p: e for each in search.candidates.values() for p, e in each.passages.items()}
+        found = memories.sql.prepared.all(
+            _PASSAGES, ids=list(evidence), exchanges=TARGET, answer=ANSWER
+        )
+        self.pinned = {row.key for row in found if row.pinned}
+        rows = [
+            row
+            for row in sorted(found, key=lambda row: (evidence[row.id], row.id), reverse=True)
+            # An error that was pasted and never answered has no fix to offer.
+            if not in_context(row) and not (row.unanswered and ask.only_error)
+        ]
+        notes = [row for row in rows if row.target != TARGET][:_ANSWERS]
+        prompts = [row for row in rows if row.target == TARGET and row.field != ANSWER]
+        answers = [row for row in rows if row.target == TARGET and row.field == ANSWER]
+        rows = notes + prompts[:_OWN_WORDS] + answers[:_ANSWERS]
+        similarities = self._similarities({row.key for row in rows})
+        self.matches = [
+            self.judge.match(
+                Passage(
+                    row.key,
+                    row.field,
+                    row.text,
+                    row.start,
+                    is_exchange=row.target == TARGET,
+                    evidence=evidence[row.id],
+                    similarity=similarities[row.key],
+                    ceiling=search.candidates[row.key].ceiling,
+                )
+            )
+            for row in rows
+        ]
+
+    def hits(self, matches: Sequence[Match]) -> list[Hit]:
+        """These matches as hits, once other plugins have added what bears on them."""
+        search = self._search
+        candidates = [search.candidates[each.key] for each in matches]
+        hits = search.describe(candidates, {each.key: each.score for each in matches})
+        confidence = max(each.score for each in matches)
+        result = SearchResult(hits, confidence, "recall", [], 0.0, [])
+        # A failure must reach the caller, who would else quote a memory without its correction.
+        search.memories.kernel.registry.hook.hipocampo_after_search(search=search, result=result)
+        return result.hits
+
+    def _shares(self) -> dict[str, float]:
+        search = self._search
+        if vocabulary := search.memories.kernel.registry.service(VOCABULARY):
+            asked = vocabulary.terms_of(search)
+            return {term: each.share for term, each in asked.known.items()} | asked.unknown
+        return query_terms(search.query)
+
+    def _similarities(self, keys: set[int]) -> dict[int, float | None]:
+        """A memory that was not found by meaning is either far from the query, or has no vector."""
+        search = self._search
+        known = {key: search.candidates[key].similarity for key in keys}
+        unknown = [key for key in keys if known[key] is None]
+        if unknown and self.used_vectors and (vectors := stored_vectors(search.memories)):
+            known |= dict.fromkeys(vectors.of_memories(unknown), search.least_similarity)
+        return known
+
+
+def warm_up(memories: Memories) -> None:
+    """Search once with no hook waiting, so that the phases load the model and measure it."""
+    _searched(memories, "", "What was decided about the release?", hurried=False)
+
+
+def _searched(memories: Memories, project: str, query: str, hurried: bool = True) -> Search:
+    registry = memories.kernel.registry
+    request = SearchRequest(query=query, project=project or None, probe=True, hurried=hurried)
+    search = Search(memories, request)
+    # A conversation that has no project may be a private chat, so it is never injected.
+    has_project, is_note = "hipocampo.label_key(f.project) IS NOT NULL", f"f.target <> '{TARGET}'"
+    allowed = f"{is_note} OR {has_project}" if project else f"{is_note} AND NOT {has_project}"
+    search.scope = Scope(memories.sql, request, search.counters.live_memories, allowed)
+    registry.hook.hipocampo_before_search(search=search)
+    for name in _PHASES:
+        if name in registry.offers(kinds.PHASES):
+            search.phase = name
+            try:
+                registry.get(kinds.PHASES, name).run(search)
+            except Unavailable as error:
+                log.debug("Recall goes on without the %s phase. %s", name, error)
+    return search
