@@ -67,7 +67,7 @@ def measure_small(projects: Sequence[Project], verbose: bool) -> None:
         written, row = SMALL[project.name], [project.name]
         for kind in ("prompts", "failures"):
             wanted = {text: {project.ids[name]} for text, name in written[kind].items()}
-            for expected in (wanted, dict.fromkeys(written["silent"][kind], set[str]())):
+            for expected in (wanted, {text: set() for text in written["silent"][kind]}):
                 outcomes = []
                 for text, ids in expected.items():
                     injected = project.recall(text, failed=kind == "failures")

@@ -80,7 +80,9 @@ def read_prompt(prompt: str, mask: Callable[[str], str]) -> Ask:
         query,
         error=error if error.lines else None,
         only_error=bool(message) and 3 * len(message) > 2 * len(query) and not is_question,
-        seeks_facts=bool(_LOOKS_BACK.search(folded) or (is_question and not _SEEKS_WORK.search(folded))),
+        seeks_facts=bool(
+            _LOOKS_BACK.search(folded) or (is_question and not _SEEKS_WORK.search(folded))
+        ),
         about_answer=bool(_ABOUT_ANSWER.search(folded)),
     )
 

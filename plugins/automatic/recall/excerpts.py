@@ -14,9 +14,14 @@ from hipocampo.plugins.text.terms import fold_for_patterns, terms
 GAP = "[…]"
 
 _READ = 3000  # Of a longer text, only so many characters around the match are read.
-_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?]) +(?=[A-Z¿])(?<!^\d\. )|\n+", re.M)
-_LONGEST_PIECE = 110  # characters; a longer sentence may be entered at a clause or a word
-_PIECE = re.compile(rf"\S.{{0,{_LONGEST_PIECE}}}$|\S.{{30,{_LONGEST_PIECE}}}[,;](?= )|\S.{{0,{_LONGEST_PIECE}}}(?= )|\S{{1,{_LONGEST_PIECE}}}")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)\s+|\n+", re.MULTILINE)
+_LONGEST_PIECE = 110  # characters
+# A long sentence is cut after a clause, or else after a word, so that a quotation can enter it.
+_PIECE = re.compile(
+    rf"""\S.{{0,{_LONGEST_PIECE}}}$ | \S.{{30,{_LONGEST_PIECE}}}[,;](?=\s)
+       | \S.{{0,{_LONGEST_PIECE}}}(?=\s) | \S{{1,{_LONGEST_PIECE}}}""",
+    re.VERBOSE,
+)
 _DECORATION = re.compile(r"^\s*(?:#{1,6}\s+|```\w*\s*$)|\*\*(?=\w)(?!kw)|(?<=[\w:])\*\*(?!\w)")
 _REMEDY = re.compile(
     r"""\b(?:fix(?:ed|es)?|solution|(?:re)?solved?|workaround|instead|soluci\w+|arregl\w+|resuel\w+)\b"""

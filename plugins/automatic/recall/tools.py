@@ -55,7 +55,9 @@ def hipocampo_recalls(
     lines = [line for each in recalls for line in _lines(memories, each)]
     if following:
         lines.append(f"For earlier ones, pass --before {following}")
-    return Reply("\n".join(lines) or "No recall is logged.", {"recalls": recalls, "next": following})
+    return Reply(
+        "\n".join(lines) or "No recall is logged.", {"recalls": recalls, "next": following}
+    )
 
 
 @tool(command="not-useful", for_agents=False, idempotent=True)
@@ -107,7 +109,9 @@ def _described(row: Any, quoted: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _lines(memories: Memories, recall: dict[str, Any]) -> list[str]:
     place = " ".join(f"{recall['client']} {recall['project']}".split())
-    lines = [f"{times.show(recall['at'], memories.zone)} {place}, {recall['kind']}: {recall['prompt']}"]
+    lines = [
+        f"{times.show(recall['at'], memories.zone)} {place}, {recall['kind']}: {recall['prompt']}"
+    ]
     for each in recall["memories"]:
         marked = " (not useful)" if each["not_useful"] else ""
         lines.append(f"  id={each['id']}{marked} {each['quotation']}")
