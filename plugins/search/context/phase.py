@@ -6,7 +6,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import combinations
 from typing import Any
 
@@ -70,8 +70,25 @@ def _favour_period(search: Search, dated: Sequence[Any]) -> dict[int, float]:
         else:
             timely[row.key] = 1.0
             search.candidates[row.key].coverage += period.share
+    timely |= dict.fromkeys(_held_then(search, dated, period.start), 1.0)
     search.add_features([(key, None) for key in timely], {"in_period": [*timely.values()]}, WEIGHTS)
     return timely
+
+
+def _held_then(search: Search, dated: Sequence[Any], start: datetime) -> list[int]:
+    """The superseded memories that held in the period, and that count as dated inside it.
+
+    Live memories from before the period held too, so these must not overtake any of them.
+    """
+    if search.request.as_of or not (held := search.past.held):
+        return []
+    scores = {row.key: search.candidates[row.key].score for row in dated if row.time < start}
+    best_live = max((score for key, score in scores.items() if key not in held), default=0.0)
+    return [
+        key
+        for key in held.keys() & search.candidates.keys()
+        if search.candidates[key].score > best_live
+    ]
 
 
 def _favour_neighbours(search: Search, leaders: Sequence[Hit], timely: dict[int, float]) -> None:
