@@ -1,4 +1,4 @@
-"""Estimates how likely it is that one memory replaces another.
+"""Estimates how likely it is that one passage replaces another.
 
 One logistic model asks whether the two are on the same subject, and another whether the later
 one is then a change or a neighbouring fact. The likelihood is the product of the two answers.
@@ -8,99 +8,89 @@ from __future__ import annotations
 
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-import numpy as np
-
-from hipocampo.plugins.search.later.statements import closest, is_long, read
+from hipocampo.plugins.search.later.pool import Pool, Remark
+from hipocampo.plugins.search.later.statements import closest, is_long
 from hipocampo.plugins.search.later.wording import both_hold, wording
-from hipocampo.services.vectors import Calibration
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-Features = dict[str, float]
-
-WEIGHTS: dict[str, Features] = tomllib.loads(
+WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
     (files(__package__) / "weights.toml").read_text("utf-8")
 )
-NEIGHBOURS = 12
-"""How many of the memories nearest to a new one are compared with it."""
+NEIGHBOURS = 24
+"""How many of the passages nearest to a new one make up its pool."""
 LEADERS = 30
-"""How many of a search's candidates are compared with each other."""
+"""How many of a search's candidates make up its pool."""
 
-_CROWD = slice(2, 8)  # The nearest two may be other links of the same chain.
-_SPARSE, _DENSE = 0.55, 1.25  # The crowd's similarity counts only between these.
-_MARGIN = 0.4
-_SAME_WORDS = 1.6
+# These say from what likelihood on a pair is used. A reader can dismiss a wrong tie at a glance,
+# but is misled by a missing one, so ties are made freely and the order is changed with care.
+POSSIBLE = 0.05
+"""It is stored, and the likeliest such statement is shown under a search's first hit."""
+PLAUSIBLE = 0.15
+"""It is shown under any hit, in the briefing and in Review."""
+WORTH_A_HINT = 0.25
+"""The reply to the later one's save quotes the earlier."""
+LIKELY = 0.5
+"""A search puts the later one first."""
+SURE = 0.75
+"""The later one may then score as a confident answer."""
 
-
-class Pool:
-    """Memories that lie near each other. A pair is judged by how far it stands out among them."""
-
-    def __init__(self, vectors: Mapping[int, NDArray[np.float32]], scale: Calibration) -> None:
-        self._keys = list(vectors)
-        self._place = {key: place for place, key in enumerate(vectors)}
-        matrix = np.array(list(vectors.values()))
-        # The @ operator would start BLAS threads that busy-wait, and einsum does not.
-        self._similarity = (np.einsum("ad,bd->ab", matrix, matrix) - scale.unrelated) / scale.span
-        np.fill_diagonal(self._similarity, -np.inf)
-
-    def __contains__(self, key: int) -> bool:
-        return key in self._place
-
-    def nearest(self, key: int, count: int) -> list[int]:
-        order = np.argsort(-self._similarity[self._place[key]])[:-1]
-        return [self._keys[place] for place in order[:count]]
-
-    def closeness(self, earlier: int, later: int) -> Features:
-        old, new = self._place[earlier], self._place[later]
-        similarity = float(self._similarity[old, new])
-        features = {
-            "similarity": min(similarity, _SAME_WORDS),
-            "dissimilarity": max(1 - similarity, 0.0),
-            "nearly_the_same": max(similarity - _SAME_WORDS, 0.0),
-        }
-        for side, own, other in (("earlier", old, new), ("later", new, old)):
-            rest = np.sort(np.delete(self._similarity[own], [own, other]))[::-1].tolist()
-            crowd = rest[_CROWD] or [_SPARSE]
-            margin = similarity - max([*rest[:1], _SPARSE])
-            features[f"{side}_margin"] = min(max(margin, -_MARGIN), _MARGIN)
-            features[f"{side}_crowd"] = min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE)
-        return features
+_JUDGED = 6  # Of the pool, only the nearest are read closely.
+_JUDGED_IN_SEARCH = 3
+_IN_LONG = ("shared_terms", "asked_in_both")
 
 
-def compare(earlier: str, later: str, asked: frozenset[str] = frozenset()) -> Features | None:
-    """The features of two texts' wording, or None if a rule says that both hold."""
-    old, new = map(read, closest(earlier, later, asked))
-    if both_hold(old, new):
-        return None
-    features = wording(old, new, asked)
-    # The vector of a long text says little of one sentence, so its words have to say more.
-    long = float(is_long(earlier) or is_long(later))
-    in_long = ("shared_terms", "asked_in_both")
-    return features | {"long": long} | {f"long_{name}": long * features[name] for name in in_long}
+class Pair(NamedTuple):
+    earlier: Remark
+    later: Remark
+    features: dict[str, float]
+
+    @property
+    def likelihood(self) -> float:
+        """From 0 to 1."""
+        inputs = self.features | {"bias": 1.0}
+        odds = (
+            sum([weight * inputs.get(name, 0.0) for name, weight in model.items()])
+            for model in WEIGHTS.values()
+        )
+        return math.prod((1 + math.tanh(each / 2)) / 2 for each in odds)
 
 
-def answering(earlier: float | None, later: float | None, rank: int) -> Features:
-    """The features that a search adds: the similarities to its query, and the later one's rank."""
-    gap = (later or 0.0) - (earlier or 0.0)
-    return {
-        "asked_similarity": min(later or 0.0, 2.0),
-        "asked_gap": min(max(gap, -1.5), 0.0),
-        "asked_rank": math.log(rank),
-    }
+def pairs_with(pool: Pool, remark: Remark) -> Iterator[Pair]:
+    """The pairs of a passage and its nearest neighbours, earlier or later, that no rule clears."""
+    for other in pool.nearest(remark)[:_JUDGED]:
+        earlier, later = sorted((remark, other), key=lambda each: each.order)
+        yield from _pairs(pool, earlier, [later])
 
 
-def likelihood(features: Mapping[str, float]) -> float:
-    """From 0 to 1."""
-    return math.prod(
-        _sigmoid(model["bias"] + sum([model.get(n, 0.0) * value for n, value in features.items()]))
-        for model in WEIGHTS.values()
-    )
+def pairs_in_search(
+    pool: Pool, hit: Remark, asked: frozenset[str], similarity: Mapping[int, float]
+) -> Iterator[Pair]:
+    """The pairs of a hit and later candidates. The pool is in order of rank.
+
+    `similarity` gives that of each candidate to the query, by key.
+    """
+    near = [each for each in pool.nearest(hit) if each.order > hit.order]
+    leading = [each for each in pool.remarks[: _JUDGED_IN_SEARCH + 1] if each in near]
+    judged = {each.passage: each for each in near[:_JUDGED_IN_SEARCH] + leading}
+    for pair in _pairs(pool, hit, judged.values(), asked):
+        own = similarity.get(pair.later.key, 0.0)
+        pair.features["asked_gap"] = min(max(own - similarity.get(hit.key, 0.0), -1.5), 0.0)
+        pair.features["asked_rank"] = math.log(pool.remarks.index(pair.later) + 1)
+        yield pair
 
 
-def _sigmoid(odds: float) -> float:
-    return (1 + math.tanh(odds / 2)) / 2
+def _pairs(
+    pool: Pool, earlier: Remark, others: Iterable[Remark], asked: frozenset[str] = frozenset()
+) -> Iterator[Pair]:
+    for later in others:
+        old, new = closest(earlier.text, later.text, asked)
+        if both_hold(old, new) or pool.settled(earlier, later):
+            continue
+        features = wording(old, new, asked) | pool.closeness(earlier, later, asked)
+        # The vector of a long text says little of one sentence, so its words have to say more.
+        features["long"] = float(is_long(earlier.text) or is_long(later.text))
+        features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
+        yield Pair(earlier, later, features)

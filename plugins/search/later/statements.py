@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
 
 from hipocampo.plugins.search.later import cues
 from hipocampo.plugins.text import people
@@ -12,10 +14,11 @@ from hipocampo.plugins.text.terms import fold, fold_for_patterns, terms, words
 
 _SHORT = 220  # characters; a longer text is compared by one of its sentences
 _LONGEST_SENTENCE = 400
+_MOST_SENTENCES = 40
 _LONGEST_SUBJECT = 6  # terms
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\s*\n\s*")
 _NAME = re.compile(r"(?<![.!?:¿¡] )(?<=\s)[A-ZÁÉÍÓÚÑ][\w.+#-]*\w")
-_TICKET = re.compile(r"\b[a-z]{2,10}-\d+\b|#\d+")
+_TICKET = re.compile(r"\b[A-Z]{2,10}-\d{2,}\b|#\d+")
 _CHANGE_WORDS = re.compile(f"{cues.ENDED.pattern}|{cues.ADJUSTED.pattern}|{cues.PRESENT.pattern}")
 _NO_NOUN = re.compile(f"{_CHANGE_WORDS.pattern}|{cues.VERB.pattern}|{cues.VALUE.pattern}")
 _ENGLISH_COMPOUND = re.compile(r"\b(?=(\w+)(?:'s)? (\w+))")
@@ -80,7 +83,7 @@ def read(text: str) -> Statement:
         names=_terms(fold(" ".join(_NAME.findall(text)))),
         values=frozenset(cues.VALUE.findall(folded)),
         kinds=frozenset(kind for kind, pattern in cues.KINDS.items() if pattern.search(folded)),
-        tickets=frozenset(_TICKET.findall(folded)),
+        tickets=frozenset(_TICKET.findall(text)),
         alternatives=frozenset(
             cues.ALTERNATIVES[word]
             for word in re.findall(r"[\w-]+", folded)
@@ -119,21 +122,28 @@ def is_long(text: str) -> bool:
     return len(text) > _SHORT
 
 
+class _Sentence(NamedTuple):
+    text: str
+    terms: frozenset[str]
+    asks: bool
+
+
 @lru_cache(maxsize=1024)
-def sentences(text: str) -> list[tuple[str, frozenset[str]]]:
-    """The parts of a text that may each state a fact, with their terms."""
+def _sentences(text: str) -> list[_Sentence]:
     parts = _SENTENCE_END.split(text.strip()) if is_long(text) else [text]
-    return [(part[:_LONGEST_SENTENCE], frozenset(terms(part))) for part in parts]
+    return [
+        _Sentence(part, frozenset(terms(part)), bool(cues.QUESTION.match(fold_for_patterns(part))))
+        for part in (each[:_LONGEST_SENTENCE] for each in parts[:_MOST_SENTENCES])
+    ]
 
 
-def closest(earlier: str, later: str, asked: frozenset[str] = frozenset()) -> tuple[str, str]:
+def closest(earlier: str, later: str, asked: frozenset[str]) -> tuple[Statement, Statement]:
     """The sentence of each text that has most in common with the other, and with a query."""
 
-    def worth(pair: tuple[tuple[str, frozenset[str]], tuple[str, frozenset[str]]]) -> float:
-        (one, ones), (other, others) = pair
-        questions = one.endswith("?") + other.endswith("?")
-        return len(ones & others) + len(ones & asked) + len(others & asked) - 0.75 * questions
+    def worth(pair: tuple[_Sentence, _Sentence]) -> tuple[bool, float]:
+        old, new = pair
+        in_query = len(old.terms & asked) + len(new.terms & asked)
+        return not new.asks, len(old.terms & new.terms) + in_query - old.asks
 
-    pairs = ((one, other) for one in sentences(earlier) for other in sentences(later))
-    (one, _), (other, _) = max(pairs, key=worth)
-    return one, other
+    old, new = max(product(_sentences(earlier), _sentences(later)), key=worth)
+    return read(old.text), read(new.text)

@@ -34,6 +34,7 @@ def both_hold(old: Statement, new: Statement) -> bool:
     lines = [{line for line, _ in a.alternatives - b.alternatives} for a, b in _both(old, new)]
     return (
         new.asks
+        or _repeats(old, new)
         or _disjoint(old.tickets, new.tickets)
         or bool(lines[0] & lines[1] - {line for line, _ in _values(old)})
         or _about_two_people(old, new)
@@ -88,7 +89,6 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
         "all_kept": bool(old.terms) and old.terms <= new.terms and not in_subject,
         "one_value": one_value and not a_case,
         "one_case": one_value and a_case,
-        "nothing_new": not (new.terms - old.terms or new.changes or negated or new_value),
         "same_frame": aligned.frame * (not one_value and not negated),
         "two_differences": aligned.frame * (len(aligned.replaced) > 1),
         "subject_differs": in_subject and aligned.frame >= _SAME_FRAME and not negated,
@@ -139,6 +139,15 @@ def _values(statement: Statement) -> set[tuple[int, str]]:
     }
 
 
+def _repeats(old: Statement, new: Statement) -> bool:
+    """Whether the later one says nothing that the earlier did not."""
+    if new.terms - old.terms or new.values - old.values or old.negated != new.negated:
+        return False
+    # "From pnpm to npm" has the words of "from npm to pnpm", and "on" differs from "off".
+    in_order = iter(old.words)
+    return (old.changes or not new.changes) and all(word in in_order for word in new.words)
+
+
 def _about_two_people(old: Statement, new: Statement) -> bool:
     if _disjoint(old.roles, new.roles) and not old.names & new.names & old.subject:
         return True
@@ -147,7 +156,9 @@ def _about_two_people(old: Statement, new: Statement) -> bool:
         if named and not named & other.terms and (other.person.name or other.person.role == USER):
             return True
         relative = one.person.role not in ("", USER) and not one.names & other.terms
-        if relative and other.person.role == USER and not other.roles:
+        # In "my manager is Oswin" the relative is a value, which a fact about the user may change.
+        about_user = other.person.role == USER and not other.roles
+        if relative and about_user and (other.one_of_many or one.terms & other.terms):
             return True
     return False
 

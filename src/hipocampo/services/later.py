@@ -21,13 +21,18 @@ class Contest(NamedTuple):
 
 
 class ChangeFinder(Protocol):
-    """Leaves out the pairs that were marked as both true. No method loads a model."""
+    """Leaves out the pairs that were marked as both true."""
 
     def later_than(self, memories: Memories, earlier: Sequence[Memory]) -> list[Contest]:
-        """The statements that may replace these memories, the likeliest first."""
+        """The statements that may replace these memories or their successors, likeliest first."""
 
     def earlier_than(self, memories: Memories, later: Sequence[Memory]) -> list[Contest]:
-        """The memories that these statements may replace, the likeliest first."""
+        """The memories that these statements are fairly likely to replace, likeliest first."""
+
+    def contested(
+        self, memories: Memories, count: int, project: str | None = None, offset: int = 0
+    ) -> list[Contest]:
+        """Some of all the open pairs, or of one project's, the likeliest first."""
 
 
 CHANGES = Service[ChangeFinder]("changes")

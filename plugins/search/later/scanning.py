@@ -1,0 +1,129 @@
+"""Compares each new passage with its neighbours once it has a vector, and stores the pairs."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from hipocampo import Document, Kernel, Memories, Sql, Unavailable
+from hipocampo.services.vectors import CENTRED, PassageVectors
+
+JOB = "later"
+_OPENING = 2  # Of each text of a memory, only this many passages look for neighbours.
+_BATCH = 200
+_ALL = range(2**63 - 1)
+_SLICE = 0.25  # The job works this many seconds at a time, and then rests as long.
+_AWAITING_VECTORS, _IDLE = 20.0, 3600.0  # seconds
+
+_STORE = """
+    INSERT INTO hipocampo.later_pairs
+    SELECT a.namespace, a.id, b.id, %(likelihood)s FROM hipocampo.passages a
+    JOIN hipocampo.passages b USING (namespace)
+    WHERE a.namespace = %(namespace)s AND a.id = %(earlier)s AND b.id = %(later)s
+    ON CONFLICT DO NOTHING"""
+
+
+class Queue:
+    """The indexer. It only notes what is to be compared, since vectors come after the commit."""
+
+    def update(self, sql: Sql, documents: Sequence[Document]) -> None:
+        rows = []
+        for document in documents:
+            seen = Counter[str]()
+            for passage in document.passages:
+                seen[passage.field] += 1
+                if seen[passage.field] <= _OPENING:
+                    rows.append({"passage": passage.id})
+        sql.insert("hipocampo.later_queue", rows, "ON CONFLICT DO NOTHING")
+
+    def clear(self, sql: Sql) -> None:
+        for table in ("later_pairs", "later_queue"):
+            sql.run(f"DELETE FROM hipocampo.{table} WHERE namespace = %(namespace)s")
+
+
+def waiting(sql: Sql) -> int:
+    """How many memories have yet to be compared."""
+    count: int = sql.value(
+        """SELECT count(DISTINCT p.key) FROM hipocampo.later_queue q
+           JOIN hipocampo.passages p ON p.namespace = q.namespace AND p.id = q.passage
+           WHERE q.namespace = %(namespace)s"""
+    )
+    return count
+
+
+def scan_queue(
+    memories: Memories, seconds: float, within: range = _ALL, keys: Sequence[int] | None = None
+) -> range:
+    """Scan the queued passages with these ids, newest first, and return the ids not reached.
+
+    `keys` limits it to those memories. Passages without a vector stay in the queue.
+    """
+    deadline, vectors = time.monotonic() + seconds, memories.kernel.registry.service(CENTRED)
+    if vectors is None or not memories.kernel.embeddings.enabled:
+        return range(0)
+    own = """AND passage IN (SELECT id FROM hipocampo.passages
+                             WHERE namespace = %(namespace)s AND key = ANY(%(keys)s::bigint[]))"""
+    while within:
+        batch = memories.sql.column(
+            f"""SELECT passage FROM hipocampo.later_queue
+                WHERE namespace = %(namespace)s AND passage >= %(start)s AND passage < %(stop)s
+                {"" if keys is None else own} ORDER BY passage DESC LIMIT {_BATCH}""",
+            start=within.start,
+            stop=within.stop,
+            keys=keys,
+        )
+        ready = vectors.of_passages(memories, batch) if len(batch) > 1 else batch
+        for passage in batch:
+            if passage in ready:
+                _scan(memories, vectors, passage)
+            within = range(within.start, passage)
+            if time.monotonic() > deadline or memories.kernel.jobs.stopping.is_set():
+                return within
+        if len(batch) < _BATCH:
+            break
+    return range(0)
+
+
+def _scan(memories: Memories, vectors: PassageVectors, passage: int) -> None:
+    from hipocampo.plugins.search.later.judging import NEIGHBOURS, POSSIBLE, pairs_with
+    from hipocampo.plugins.search.later.pool import Pool, read_remarks
+
+    if not (around := vectors.around(memories, passage, NEIGHBOURS)):
+        return
+    pool = Pool(read_remarks(memories, list(around)), around)
+    for remark in (each for each in pool.remarks if each.passage == passage):
+        for pair in pairs_with(pool, remark):
+            if (likelihood := pair.likelihood) >= POSSIBLE:
+                ids = {"earlier": pair.earlier.passage, "later": pair.later.passage}
+                memories.sql.prepared.run(_STORE, likelihood=likelihood, **ids)
+    memories.sql.prepared.run(
+        "DELETE FROM hipocampo.later_queue WHERE namespace = %(namespace)s AND passage = %(id)s",
+        id=passage,
+    )
+
+
+class ScanJob:
+    """Goes through the queues of all namespaces, a slice at a time."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._round: dict[str, range] = {}  # For each namespace, the passages that are left.
+
+    def run(self) -> float:
+        self._round = self._round or dict.fromkeys(self._with_a_queue(), _ALL)
+        try:
+            for name, left in list(self._round.items()):
+                self._round[name] = scan_queue(self._kernel.memories(name), _SLICE, left)
+                if self._round[name]:
+                    return _SLICE
+                del self._round[name]
+        except Unavailable:
+            return _AWAITING_VECTORS
+        return _AWAITING_VECTORS if self._with_a_queue() else _IDLE
+
+    def _with_a_queue(self) -> list[str]:
+        return self._kernel.database.autocommit().column(
+            """SELECT namespace FROM hipocampo.namespaces n WHERE EXISTS
+               (SELECT FROM hipocampo.later_queue q WHERE q.namespace = n.namespace)"""
+        )

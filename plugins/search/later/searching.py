@@ -1,0 +1,135 @@
+"""In a search, puts a likely correction first, and ties each hit to what may replace it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from hipocampo import Candidate, Hit, Search, SearchRequest, Unavailable, labels
+from hipocampo.plugins.search.later import cues
+from hipocampo.plugins.search.later.judging import (
+    LEADERS,
+    LIKELY,
+    PLAUSIBLE,
+    POSSIBLE,
+    SURE,
+    pairs_in_search,
+)
+from hipocampo.plugins.search.later.pool import Pool, read_remarks
+from hipocampo.plugins.search.later.stored import Tie, likeliest, ties_of, with_successors
+from hipocampo.plugins.text.terms import fold_for_patterns, query_terms
+from hipocampo.services import conversations
+from hipocampo.services.later import RELATION
+from hipocampo.services.vectors import CENTRED
+
+_JUDGED_HITS = 3
+_MOST_LATER = 3
+_UNSURE, _OUTDATED = 65.0, 55.0  # the highest scores
+_STEP = 0.001  # This much evidence puts one candidate just above another.
+
+
+class LaterPhase:
+    def run(self, search: Search) -> None:
+        if not (ties := [tie for tie in _judged(search) if tie.likelihood >= LIKELY]):
+            return
+        if search.period or cues.ASKS_OF_THE_PAST.search(fold_for_patterns(search.query)):
+            return
+        ties = [t for t in with_successors(search.memories, ties) if t.likelihood >= LIKELY]
+        involved = {key: _candidate(search, key) for tie in ties for key in tie[:2]}
+        hits = {hit.key: hit for hit in search.describe(list(involved.values()))}
+        ties = [tie for tie in ties if tie.earlier in hits and tie.later in hits]
+        # In order of time, so that the last link of a chain ends up on top.
+        for tie in sorted(ties, key=lambda tie: (hits[tie.later].stated_at, tie.later)):
+            if not (hits[tie.earlier].pinned and hits[tie.later].target == conversations.TARGET):
+                _put_first(search, tie)
+        for tie in ties:
+            if search.candidates[tie.earlier].score < _candidate(search, tie.later).score:
+                earlier = search.candidates[tie.earlier]
+                earlier.ceiling = min(earlier.ceiling, _OUTDATED)
+        search.assess()
+
+
+def _candidate(search: Search, key: int) -> Candidate:
+    return search.candidates.get(key) or Candidate(key)
+
+
+def _put_first(search: Search, tie: Tie) -> None:
+    """The later one answers whatever the earlier did, so it takes over that one's evidence."""
+    old = search.candidates[tie.earlier]
+    behind = old.score + _STEP - _candidate(search, tie.later).score
+    if behind <= 0:
+        return
+    lifted = sum(search.phase in each.evidence for each in search.best(LEADERS))
+    search.add(tie.later, behind + _STEP * lifted)
+    new = search.candidates[tie.later]
+    new.passages = new.passages or {tie.passage: new.score}
+    if old.similarity is not None:
+        new.similarity = max(old.similarity, new.similarity or 0.0)
+    new.coverage, new.as_typed = max(old.coverage, new.coverage), max(old.as_typed, new.as_typed)
+    new.ceiling = old.ceiling if tie.likelihood >= SURE else min(old.ceiling, _UNSURE)
+    search.remark = "put a later statement first"
+
+
+def _judged(search: Search) -> list[Tie]:
+    """The ties of the leading candidates, judged with the query in view."""
+    if RELATION not in search.traits:
+        search.traits[RELATION] = _judge(search) if search.listing is None else []
+    ties: list[Tie] = search.traits[RELATION]
+    return ties
+
+
+def _judge(search: Search) -> list[Tie]:
+    memories, leaders = search.memories, [each for each in search.best(LEADERS) if each.passage]
+    if len(leaders) < 2:
+        return []
+    passages, vectors = [each.passage for each in leaders], {}
+    service = memories.kernel.registry.service(CENTRED)
+    if service and search.least_similarity is not None:
+        with suppress(Unavailable):
+            vectors = service.of_passages(memories, passages)
+    pool = Pool(read_remarks(memories, passages), vectors)
+    asked = frozenset(query_terms(search.query))
+    similarity = {each.key: each.similarity or 0.0 for each in leaders}
+    return likeliest(
+        [
+            Tie(hit.key, pair.later.key, pair.later.passage, likelihood)
+            for hit in pool.remarks[:_JUDGED_HITS]
+            for pair in pairs_in_search(pool, hit, asked, similarity)
+            if (likelihood := pair.likelihood) >= POSSIBLE
+        ]
+    )
+
+
+def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
+    """Give each hit its later statements, also those that the search's filters would leave out."""
+    keys = [hit.key for hit in hits]
+    known = [*_judged(search), *ties_of(search.memories, "earlier", keys, POSSIBLE)]
+    first = keys[0] if not search.request.offset and search.listing is None else None
+    ties = [
+        tie
+        for key in keys
+        for place, tie in enumerate(tie for tie in likeliest(known) if tie.earlier == key)
+        if tie.likelihood >= PLAUSIBLE or (key == first and place == 0)
+    ]
+    if not (ties := with_successors(search.memories, ties)):
+        return
+    everything = Search(search.memories, SearchRequest()) if search.scope.filtered else search
+    candidates = {tie.later: Candidate(tie.later, passages={tie.passage: 1.0}) for tie in ties}
+    scores = {hit.key: hit.score for hit in hits}
+    later = {
+        each.key: replace(each, related={})
+        for each in everything.describe(list(candidates.values()), scores)
+        if _concerns(search, each)
+    }
+    for hit in hits:
+        own = [later[t.later] for t in ties if t.earlier == hit.key and t.later in later]
+        own.sort(key=lambda each: (each.stated_at, each.key), reverse=True)
+        if own:
+            hit.related[RELATION] = own[:_MOST_LATER]
+
+
+def _concerns(search: Search, later: Hit) -> bool:
+    """A general rule is not replaced, in one project, by what was said in another."""
+    asked = search.request.project
+    return not (asked and later.project) or labels.key(asked) == labels.key(later.project or "")

@@ -1,0 +1,124 @@
+"""Reads the stored pairs that are still open, and offers them to other plugins."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from hipocampo import Memories, Memory, Unavailable, labels
+from hipocampo.plugins.search.later.judging import PLAUSIBLE, WORTH_A_HINT
+from hipocampo.plugins.search.later.pool import STATED
+from hipocampo.plugins.search.later.scanning import scan_queue
+from hipocampo.services.later import Contest
+
+_CATCH_UP_SECONDS = 0.5
+_LONGEST_CHAIN = 8
+
+# A memory's project, date and marks can change without new passages, so they are checked here.
+# A day and an instant are ordered by the zone, which the day of leeway leaves to the scan.
+_OPEN = f"""
+    FROM hipocampo.later_pairs pair
+    JOIN hipocampo.passages pa ON pa.namespace = pair.namespace AND pa.id = pair.earlier
+    JOIN hipocampo.passages pb ON pb.namespace = pair.namespace AND pb.id = pair.later
+    JOIN hipocampo.memories a ON a.namespace = pair.namespace AND a.key = pa.key
+    JOIN hipocampo.memories b ON b.namespace = pair.namespace AND b.key = pb.key
+    WHERE pair.namespace = %(namespace)s AND pair.likelihood >= %(least)s
+      AND NOT (a.distinct_from && (b.merged || b.id) OR b.distinct_from && (a.merged || a.id))
+      AND coalesce(hipocampo.label_key(a.project) = hipocampo.label_key(b.project), true)
+      AND {STATED.format("a")} < {STATED.format("b")} + interval '1 day'"""
+
+
+class Tie(NamedTuple):
+    """The keys of two memories, and the passage of the later one that may replace the earlier."""
+
+    earlier: int
+    later: int
+    passage: int
+    likelihood: float
+
+
+def ties_of(memories: Memories, side: str, keys: Sequence[int], least: float) -> list[Tie]:
+    """The open pairs whose "earlier" or "later" memory is one of these, the likeliest first."""
+    table = {"earlier": "pa", "later": "pb"}[side]
+    rows = memories.sql.prepared.all(
+        f"""SELECT a.key AS earlier, b.key AS later, pb.id, pair.likelihood {_OPEN}
+              AND {table}.key = ANY(%(keys)s::bigint[]) ORDER BY pair.likelihood""",
+        keys=list(keys),
+        least=least,
+    )
+    return likeliest([Tie(*row) for row in rows])
+
+
+def likeliest(ties: Sequence[Tie]) -> list[Tie]:
+    """One tie for each pair of memories, the likeliest first."""
+    best: dict[tuple[int, int], Tie] = {}
+    for tie in sorted(ties, key=lambda each: -each.likelihood):
+        best.setdefault((tie.earlier, tie.later), tie)
+    return list(best.values())
+
+
+def with_successors(memories: Memories, ties: Sequence[Tie]) -> list[Tie]:
+    """Add what may replace each later statement in turn, since it may be outdated too."""
+    found, fresh = {tie[:2]: tie for tie in ties}, list(ties)
+    for _ in range(_LONGEST_CHAIN):
+        if not fresh:
+            break
+        onward = ties_of(memories, "earlier", [tie.later for tie in fresh], WORTH_A_HINT)
+        fresh = [
+            step._replace(earlier=tie.earlier, likelihood=min(tie.likelihood, step.likelihood))
+            for tie in fresh
+            for step in onward
+            if step.earlier == tie.later and (tie.earlier, step.later) not in found
+        ]
+        fresh = likeliest([tie for tie in fresh if tie.earlier != tie.later])
+        found |= {tie[:2]: tie for tie in fresh}
+    return likeliest(list(found.values()))
+
+
+class StoredChanges:
+    def later_than(self, memories: Memories, earlier: Sequence[Memory]) -> list[Contest]:
+        ties = self._ties(memories, "earlier", earlier, PLAUSIBLE)
+        return _contests(memories, with_successors(memories, ties))
+
+    def earlier_than(self, memories: Memories, later: Sequence[Memory]) -> list[Contest]:
+        return _contests(memories, self._ties(memories, "later", later, WORTH_A_HINT))
+
+    def contested(
+        self, memories: Memories, count: int, project: str | None = None, offset: int = 0
+    ) -> list[Contest]:
+        return self.page(memories, count, project, offset)[0]
+
+    def page(
+        self, memories: Memories, count: int, project: str | None, offset: int
+    ) -> tuple[list[Contest], int]:
+        """Some of the contested pairs, and how many there are in all."""
+        with suppress(Unavailable):
+            scan_queue(memories, _CATCH_UP_SECONDS / 2)
+        in_project = labels.same("coalesce(a.project, b.project)", "project") if project else "true"
+        rows: list[Any] = memories.sql.all(
+            f"""SELECT a.key AS earlier, b.key AS later, min(pb.id) AS passage,
+                       max(pair.likelihood) AS likelihood, count(*) OVER () AS total
+                {_OPEN} AND {in_project} GROUP BY a.key, b.key
+                ORDER BY 4 DESC, 2 DESC, 1 LIMIT %(count)s OFFSET %(offset)s""",
+            least=PLAUSIBLE,
+            project=project,
+            count=count,
+            offset=offset,
+        )
+        return _contests(memories, [Tie(*row[:4]) for row in rows]), rows[0].total if rows else 0
+
+    def _ties(self, memories: Memories, side: str, of: Sequence[Memory], least: float) -> list[Tie]:
+        keys = [memory.key for memory in of]
+        with suppress(Unavailable):
+            scan_queue(memories, _CATCH_UP_SECONDS, keys=keys)
+        return ties_of(memories, side, keys, least)
+
+
+def _contests(memories: Memories, ties: Sequence[Tie]) -> list[Contest]:
+    loaded = memories.catalogue.by_keys({key for tie in ties for key in tie[:2]}) if ties else {}
+    return [
+        Contest(loaded[tie.earlier], loaded[tie.later], tie.likelihood)
+        for tie in ties
+        if tie.earlier in loaded and tie.later in loaded
+    ]
