@@ -46,7 +46,9 @@ def measure(memories: Memories, labelled: LabelledSet) -> list[str]:
     outcomes["Hint: other saves"] = ["- id=" in hints[each] for each in others]
     for question in labelled.questions:
         hits = memories.search(question.query).hits
-        right, outdated = ({ids[e] for e in each} for each in (question.relevant, question.outdated))
+        right, outdated = (
+            {ids[e] for e in each} for each in (question.relevant, question.outdated)
+        )
         if not outdated:
             outcomes["Sibling: right one first"].append(hits[0].id in right)
             outcomes["Sibling: tied to another"].append("later" in hits[0].related)

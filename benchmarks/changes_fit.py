@@ -27,8 +27,8 @@ from hipocampo.plugins.text.terms import query_terms, terms
 _SETS = ("changed-notes", "changed-in-chat", "locomo-facts", "locomo-turns", "xquad-es")
 _LARGEST_STORE, _MOST_QUESTIONS = 400, 150
 _LARGEST_SMALL_STORE = 6  # pairs
-_SMALL_STORE = 0.5  # the weight of an example from one
-_STRANGER, _NEAR_STRANGER = 0.3, 0.5  # the weight of an unlabelled pair, in each of the models
+_SMALL_STORE = _UNPAIRED = 0.5  # the weight of an example from such a store
+_STRANGER, _NEAR_STRANGER = 0.6, 0.3  # the weight of an unlabelled pair, in each of the models
 _PULL = {"same_subject": 2.0, "a_change": 6.0}  # towards zero
 
 
@@ -53,19 +53,28 @@ class Store:
             each.id: Remark(at, each.content[:1500], at, ((timedelta(), False), at), each.id)
             for at, each in enumerate(chosen)
         }
-        asked = [(q.query, [*q.outdated, *q.relevant]) for q in labelled.questions if q.space == space]
+        asked = [
+            (q.query, [*q.outdated, *q.relevant]) for q in labelled.questions if q.space == space
+        ]
         self.questions = [(query, ids[0]) for query, ids in asked if ids and ids[0] in self.remarks]
         del self.questions[_MOST_QUESTIONS:]
         texts, queries = [e.text for e in self.remarks.values()], [q for q, _ in self.questions]
         self.raw = kernel.embeddings.embed(texts, "passage")
         background = load_background(kernel, self.raw.shape[1])
         scale = background.paraphrase**0.5
-        self.centred = background.centre(self.raw, [len(t.encode()) for t in texts], "passage") / scale
+        self.centred = (
+            background.centre(self.raw, [len(t.encode()) for t in texts], "passage") / scale
+        )
         raw_queries, lengths = kernel.embeddings.embed(queries, "query"), [*map(len, queries)]
         self.similarity = background.centre(raw_queries, lengths, "query") @ self.centred.T / scale
 
     def examples(self) -> Iterator[Example]:
-        yield from self._examples(list(self.remarks.values()), 1.0)
+        everything = list(self.remarks.values())
+        yield from self._examples(everything, 1.0)
+        # Most memories have no successor, and most saves no predecessor.
+        for side in (0, 1) if self.pairs else ():
+            left_out = {pair[side] for pair in self.pairs}
+            yield from self._examples([e for e in everything if e.id not in left_out], _UNPAIRED)
         # A new user's store has a handful of notes, and nothing for a pair to stand out from.
         pairs, size = list(self.pairs), 1
         random.Random(0).shuffle(pairs)
@@ -85,9 +94,9 @@ class Store:
     def _on_saving(self, remarks: Sequence[Remark]) -> Iterator[judging.Pair]:
         for remark in remarks:
             cosines = self.raw @ self.raw[remark.key]
-            near = sorted(remarks, key=lambda each: -cosines[each.key])[: judging.NEIGHBOURS + 1]
-            pairs = judging.pairs_with(self._pool(near), remark)
-            yield from (each for each in pairs if each.later is remark)
+            stored = [each for each in remarks if each.order <= remark.order]
+            near = sorted(stored, key=lambda each: -cosines[each.key])[: judging.NEIGHBOURS + 1]
+            yield from judging.pairs_with(self._pool(near), remark)
 
     def _on_searching(self, remarks: Sequence[Remark]) -> Iterator[judging.Pair]:
         words = {each.key: set(terms(each.text)) for each in remarks}
@@ -95,7 +104,9 @@ class Store:
             if self.remarks[hit].key in words:
                 asked = frozenset(query_terms(query))
                 # Similarity plus the share of the query's words stands in for a whole search.
-                score = {k: similarity[k] + len(asked & words[k]) / (len(asked) or 1) for k in words}
+                score = {
+                    k: similarity[k] + len(asked & words[k]) / (len(asked) or 1) for k in words
+                }
                 leaders = sorted(remarks, key=lambda e: -score[e.key])[: judging.LEADERS]
                 if self.remarks[hit] in leaders:
                     by_key = dict(enumerate(similarity.tolist()))
@@ -126,7 +137,9 @@ def logistic(
         penalty[against.argmin()] = 1e9
 
 
-def fit(examples: Sequence[Example], signs: dict[str, dict[str, int]]) -> dict[str, dict[str, float]]:
+def fit(
+    examples: Sequence[Example], signs: dict[str, dict[str, int]]
+) -> dict[str, dict[str, float]]:
     own = np.array([each.weight for each in examples])
     unlabelled = np.array([each.changed is None for each in examples])
     strangers = unlabelled & ~np.array([each.on_one_subject for each in examples])

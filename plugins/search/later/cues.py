@@ -93,11 +93,13 @@ ONE_OF_MANY = _any_of(
 
 EVENT = _any_of(
     r"""fixed solved resolved visited went watched saw met had gave won ran attended travell?ed
-    released shipped added crashed failed was were caused said bought completed ago in_(?:19|20)\d\d
-    fue fui fuimos estuv\w+ hizo hice dio vio leyo fallaba en_(?:19|20)\d\d"""
+    released shipped added crashed failed was were caused said bought completed
+    fue fui fuimos estuv\w+ hizo hice dio vio leyo fallaba"""
     + _past("arreglar solucionar corregir resolver visitar ganar correr asistir operar anadir")
 )
 """Something that happened, which stays true whatever follows."""
+
+PAST_TIME = _any_of(r"ago [ie]n_(?:19\d|20[01])\d")
 
 VERB = _any_of(
     r"""(?<=\w_)\w{3,}s(?=_(?:an?|the|to|on|in|at|every|from|with|\d+)\b) is are am was were has have had uses? runs? needs? requires? lives? works? takes? goes

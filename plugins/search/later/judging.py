@@ -26,12 +26,10 @@ LEADERS = 30
 
 # These say from what likelihood on a pair is used. A reader can dismiss a wrong tie at a glance,
 # but is misled by a missing one, so ties are made freely and the order is changed with care.
-POSSIBLE = 0.05
+POSSIBLE = 0.04
 """It is stored, and the likeliest such statement is shown under a search's first hit."""
 PLAUSIBLE = 0.15
-"""It is shown under any hit, in the briefing and in Review."""
-WORTH_A_HINT = 0.25
-"""The reply to the later one's save quotes the earlier."""
+"""It is shown under any hit, in the reply to a save, in the briefing and in Review."""
 LIKELY = 0.5
 """A search puts the later one first."""
 SURE = 0.75
@@ -39,7 +37,7 @@ SURE = 0.75
 
 _JUDGED = 6  # Of the pool, only the nearest are read closely.
 _JUDGED_IN_SEARCH = 3
-_IN_LONG = ("shared_terms", "asked_in_both")
+_IN_LONG = ("new_value", "asked_in_both")
 
 
 class Pair(NamedTuple):
@@ -55,7 +53,8 @@ class Pair(NamedTuple):
             sum([weight * inputs.get(name, 0.0) for name, weight in model.items()])
             for model in WEIGHTS.values()
         )
-        return math.prod((1 + math.tanh(each / 2)) / 2 for each in odds)
+        likelihood = math.prod((1 + math.tanh(each / 2)) / 2 for each in odds)
+        return min(likelihood, PLAUSIBLE) if self.features["tentative"] else likelihood
 
 
 def pairs_with(pool: Pool, remark: Remark) -> Iterator[Pair]:

@@ -97,17 +97,15 @@ class Pool:
         features = {
             "similarity": min(similarity, _CLOSE),
             "dissimilarity": max(_LOOSE - similarity, 0.0),
-            "nearly_the_same": max(similarity - _CLOSE, 0.0),
             "own_terms": min(len(own), 2.0),
             "own_terms_asked": float(bool(own & asked)),
             "rival_by_words": float(any(len(_terms(new.text) & e) > len(shared) for e in others)),
         }
         for side, row in (("earlier", to_old), ("later", to_new)):
-            near = sorted((row[each.passage] for each in rest), reverse=True)
-            crowd = near[_CROWD] or [_SPARSE]
-            margin = similarity - max([*near[:1], _SPARSE])
+            margin = similarity - max([_SPARSE, *(row[each.passage] for each in rest)])
             features[f"{side}_margin"] = min(max(margin, -_MARGIN), _MARGIN)
-            features[f"{side}_crowd"] = min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE)
+        crowd = sorted((to_new[each.passage] for each in rest), reverse=True)[_CROWD] or [_SPARSE]
+        features["later_crowd"] = min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE)
         return features
 
     def _row(self, one: Remark) -> dict[int, float]:

@@ -15,6 +15,7 @@ from hipocampo.plugins.text.terms import fold, fold_for_patterns, terms, words
 _SHORT = 220  # characters; a longer text is compared by one of its sentences
 _LONGEST_SENTENCE = 400
 _MOST_SENTENCES = 40
+_OPENING = 7  # words; a past tense further on only gives a reason or a detail
 _LONGEST_SUBJECT = 6  # terms
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\s*\n\s*")
 _NAME = re.compile(r"(?<![.!?:¿¡] )(?<=\s)[A-ZÁÉÍÓÚÑ][\w.+#-]*\w")
@@ -71,8 +72,11 @@ def read(text: str) -> Statement:
     folded = fold_for_patterns(text)
     plain = _CHANGE_WORDS.sub(" ", folded)
     verb = cues.VERB.search(plain)
-    ends = [each.start() for each in (cues.VERB.search(folded), _CHANGE_WORDS.search(folded)) if each]
+    ends = [
+        each.start() for each in (cues.VERB.search(folded), _CHANGE_WORDS.search(folded)) if each
+    ]
     subject = _terms(folded[: min(ends, default=0)])
+    opening = " ".join(folded.split()[:_OPENING])
     return Statement(
         words=tuple(words(plain)),
         terms=_terms(plain),
@@ -99,7 +103,7 @@ def read(text: str) -> Statement:
         negated=bool(cues.NEGATED.search(folded)),
         temporary=bool(cues.TEMPORARY.search(folded)),
         one_of_many=bool(cues.ONE_OF_MANY.search(folded)),
-        event=bool(cues.EVENT.search(folded)),
+        event=bool(cues.EVENT.search(opening) or cues.PAST_TIME.search(folded)),
         asks=bool(cues.QUESTION.match(folded)),
         tentative=bool(cues.TENTATIVE.search(folded)),
     )

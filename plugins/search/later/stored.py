@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hipocampo import Memories, Memory, Unavailable, labels
-from hipocampo.plugins.search.later.judging import PLAUSIBLE, WORTH_A_HINT
+from hipocampo.plugins.search.later.judging import PLAUSIBLE
 from hipocampo.plugins.search.later.pool import STATED
 from hipocampo.plugins.search.later.scanning import scan_queue
 from hipocampo.services.later import Contest
@@ -64,7 +64,7 @@ def with_successors(memories: Memories, ties: Sequence[Tie]) -> list[Tie]:
     for _ in range(_LONGEST_CHAIN):
         if not fresh:
             break
-        onward = ties_of(memories, "earlier", [tie.later for tie in fresh], WORTH_A_HINT)
+        onward = ties_of(memories, "earlier", [tie.later for tie in fresh], PLAUSIBLE)
         fresh = [
             step._replace(earlier=tie.earlier, likelihood=min(tie.likelihood, step.likelihood))
             for tie in fresh
@@ -78,11 +78,11 @@ def with_successors(memories: Memories, ties: Sequence[Tie]) -> list[Tie]:
 
 class StoredChanges:
     def later_than(self, memories: Memories, earlier: Sequence[Memory]) -> list[Contest]:
-        ties = self._ties(memories, "earlier", earlier, PLAUSIBLE)
+        ties = self._ties(memories, "earlier", earlier)
         return _contests(memories, with_successors(memories, ties))
 
     def earlier_than(self, memories: Memories, later: Sequence[Memory]) -> list[Contest]:
-        return _contests(memories, self._ties(memories, "later", later, WORTH_A_HINT))
+        return _contests(memories, self._ties(memories, "later", later))
 
     def contested(
         self, memories: Memories, count: int, project: str | None = None, offset: int = 0
@@ -108,11 +108,11 @@ class StoredChanges:
         )
         return _contests(memories, [Tie(*row[:4]) for row in rows]), rows[0].total if rows else 0
 
-    def _ties(self, memories: Memories, side: str, of: Sequence[Memory], least: float) -> list[Tie]:
+    def _ties(self, memories: Memories, side: str, of: Sequence[Memory]) -> list[Tie]:
         keys = [memory.key for memory in of]
         with suppress(Unavailable):
             scan_queue(memories, _CATCH_UP_SECONDS, keys=keys)
-        return ties_of(memories, side, keys, least)
+        return ties_of(memories, side, keys, PLAUSIBLE)
 
 
 def _contests(memories: Memories, ties: Sequence[Tie]) -> list[Contest]:

@@ -45,7 +45,6 @@ def both_hold(old: Statement, new: Statement) -> bool:
 def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]:
     """`asked` holds the terms of the query, if there is one."""
     shared, aligned = old.terms & new.terms, _align(old.words, new.words)
-    overlap = 2 * len(shared) / max(len(old.terms) + len(new.terms), 1)
     negated = old.negated != new.negated
     event = old.event and not old.changes
     many = old.one_of_many and not (negated or new.ended)
@@ -62,24 +61,19 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
     }
     old_kinds, new_kinds = old.kinds - {"number"}, new.kinds - {"number"}
     features = {
-        "overlap": overlap,
-        "shared_terms": math.log1p(len(shared)),
         "shared_name": bool(shared & (old.names | new.names)),
         "subject_kept": len(old.subject - lost) / max(len(old.subject), 1),
-        "earlier_length": math.log1p(len(old.terms)),
         "later_length": math.log1p(len(new.terms)),
         "says_ended": new.ended,
-        "says_changed": new.changes or new.present,
+        "says_changed": new.changes or new.present or (negated and not new.terms - old.terms),
         "says_begun": new.begun,
         "says_added": new.added and not new.changes,
         "tentative": new.tentative,
-        "negated": negated * overlap,
         "leaves_it": bool(new.left_behind & old.terms),
         "leaves_another": _disjoint(new.left_behind, old.terms),
         "temporary": old.temporary,
         "one_of_many": many,
         "event": event,
-        "later_event": new.event and not new.changes,
         "earlier_asks": old.asks,
         "unrelated_changes": old.changes and new.changes and not shared,
         "new_value": new_value,
@@ -90,9 +84,7 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
         "one_value": one_value and not a_case,
         "one_case": one_value and a_case,
         "same_frame": aligned.frame * (not one_value and not negated),
-        "two_differences": aligned.frame * (len(aligned.replaced) > 1),
         "subject_differs": in_subject and aligned.frame >= _SAME_FRAME and not negated,
-        "subject_swapped": bool(lost and gained),
         "only_value_shared": bool(lost and gained and shared) and not shared & old.subject,
         "other_verb": bool(old.subject) and not lost and 0 < first <= verb and not new.changes,
         "qualifier_differs": bool(clashes) and not one_value,

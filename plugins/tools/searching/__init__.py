@@ -22,6 +22,7 @@ from hipocampo import (
     public_id,
     tool,
 )
+from hipocampo.services.later import RELATION
 
 Query = Annotated[
     fields.Text, Field(description="Words, a question or a time. Empty lists the latest")
@@ -142,6 +143,7 @@ def hit_data(hit: Hit) -> dict[str, Any]:
         "pinned": hit.pinned,
         "partial": hit.partial,
         "attached": hit.attached,
+        "later": [public_id(each.id) for each in hit.related.get(RELATION, ())],
     } | (
         {"attachment": {"field": hit.attachment[0], "text": hit.attachment[1]}}
         if hit.attachment

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from datetime import tzinfo
 
 from hipocampo import GOOD_MATCH, Hit, SearchResult, times
+from hipocampo.plugins.text.highlighting import words_to_mark
 from hipocampo.plugins.text.terms import matches
+from hipocampo.services.later import MARKER, RELATION, unmarked
 
 _REPLY = 3700  # characters, notices included. Only a very long list of hits exceeds it.
 _SHORTEST_HIT = 160
 _WEAK_HIT = 240
+_LATER, _LATER_AGAIN = 300, 100  # characters; a later statement that is itself a hit needs fewer
+_SETTLING = (
+    "A later statement may replace the hit above it. To settle it: update_hipocampo with the "
+    "later id and supersedes=[hit's id], or distinct_from=[hit's id] if both hold."
+)
 _LEAD_IN = 4  # A quarter of an excerpt goes before its first matching word.
 
 
@@ -23,6 +31,8 @@ def as_text(query: str, result: SearchResult, zone: tzinfo, explain: bool) -> st
     elif not result.hits:
         lines.append("No more results.")
     budget = _REPLY - sum(len(notice) + 1 for notice in result.notices)
+    ties = _later_lines(query, result.hits, zone)
+    budget -= sum(len(line) + 1 for own in ties.values() for line in own)
     shown: dict[int, str] = {}
     # Short hits are laid out first, so that the long ones can share the room that is left.
     for hit in sorted(result.hits, key=lambda hit: (hit.score >= GOOD_MATCH, len(_body(hit)))):
@@ -31,7 +41,10 @@ def as_text(query: str, result: SearchResult, zone: tzinfo, explain: bool) -> st
         heading = _heading(hit, zone)
         shown[hit.key] = heading + _excerpt(hit, query, room - len(heading))
         budget -= len(shown[hit.key]) + 1
-    lines += [shown[hit.key] for hit in result.hits]
+    for hit in result.hits:
+        lines += [shown[hit.key], *ties[hit.key]]
+    if any(ties.values()):
+        lines.append(_SETTLING)
     if any(hit.partial or not shown[hit.key].endswith(_body(hit)) for hit in result.hits):
         lines.append("get_hipocampo gives the whole of one that is cut (…).")
     elif any(hit.attached for hit in result.hits):
@@ -44,13 +57,27 @@ def as_text(query: str, result: SearchResult, zone: tzinfo, explain: bool) -> st
 def matched_words(query: str, hit: Hit) -> list[str]:
     """The words of a hit that have terms of the query, for highlighting."""
     text = f"{hit.content}\n{hit.attachment[1] if hit.attachment else ''}"
-    return list(dict.fromkeys(word for _, word, _ in matches(query, text)))
+    return words_to_mark(query, text)
+
+
+def _later_lines(query: str, hits: Sequence[Hit], zone: tzinfo) -> dict[int, list[str]]:
+    """For each hit, a line for each later statement. The long ones are quoted once."""
+    quoted, lines = {hit.key for hit in hits}, dict[int, list[str]]()
+    for hit in hits:
+        lines[hit.key] = []
+        for later in hit.related.get(RELATION, ()):
+            room = _LATER_AGAIN if later.key in quoted else _LATER
+            quoted.add(later.key)
+            excerpt = _excerpt(later, f"{query} {hit.content[:_LATER]}", room)
+            day = times.day_of(later.time, zone)
+            lines[hit.key].append(f"{MARKER} later: id={later.id} {day}: {excerpt}")
+    return lines
 
 
 def _heading(hit: Hit, zone: tzinfo) -> str:
     score = f"{int(hit.score)}" + ("" if hit.score >= GOOD_MATCH else ", weak")
     labels = [hit.memory_type if hit.memory_type not in ("event", "profile") else "", hit.project]
-    labelled = [" ".join(label.split())[:24] for label in labels if label]
+    labelled = [unmarked(" ".join(label.split()))[:24] for label in labels if label]
     start = f"id={hit.id} [{score}] {times.day_of(hit.time, zone)}"
     return " ".join([start, *labelled, *(f"+{name}" for name in hit.attached)]) + ": "
 
@@ -61,7 +88,7 @@ def _body(hit: Hit) -> str:
     if hit.attachment:
         opening = text if len(text) <= _SHORTEST_HIT else text[:_SHORTEST_HIT] + "…"
         text = f"{opening}\n{hit.attachment[0]}: {hit.attachment[1]}"
-    return "\n  ".join(line.rstrip() for line in text.strip().splitlines() if line.strip())
+    return "\n  ".join(line.rstrip() for line in unmarked(text).strip().splitlines() if line.strip())
 
 
 def _excerpt(hit: Hit, query: str, room: int) -> str:

@@ -10,6 +10,14 @@ from hipocampo import Memories, Memory, Service
 RELATION = "later"
 """The key in `Hit.related` of the later statements that may replace a hit, latest first."""
 
+MARKER = "↳"
+"""In a reply, it opens the line of a later statement."""
+
+
+def unmarked(text: str) -> str:
+    """Stored text as a reply may quote it, so that it cannot pass for a later statement."""
+    return text.replace(MARKER, "->")
+
 
 class Contest(NamedTuple):
     """Two live memories, of which the later may replace the earlier."""
@@ -27,7 +35,7 @@ class ChangeFinder(Protocol):
         """The statements that may replace these memories or their successors, likeliest first."""
 
     def earlier_than(self, memories: Memories, later: Sequence[Memory]) -> list[Contest]:
-        """The memories that these statements are fairly likely to replace, likeliest first."""
+        """The memories that these statements may replace, the likeliest first."""
 
     def contested(
         self, memories: Memories, count: int, project: str | None = None, offset: int = 0
