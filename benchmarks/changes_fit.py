@@ -76,12 +76,14 @@ class Store:
             left_out = {pair[side] for pair in self.pairs}
             yield from self._examples([e for e in everything if e.id not in left_out], _UNPAIRED)
         # A new user's store has a handful of notes, and nothing for a pair to stand out from.
-        pairs, size = list(self.pairs), 1
-        random.Random(0).shuffle(pairs)
+        chance, size = random.Random(0), 1
+        pairs = chance.sample(list(self.pairs), len(self.pairs))
         while pairs:
-            ids = dict.fromkeys(each for pair in pairs[:size] for each in pair)
-            yield from self._examples([self.remarks[each] for each in ids], _SMALL_STORE)
-            pairs, size = pairs[size:], size % _LARGEST_SMALL_STORE + 1
+            few, pairs, size = pairs[:size], pairs[size:], size % _LARGEST_SMALL_STORE + 1
+            others = chance.sample(everything, size * 2)
+            for ids in ([each for pair in few for each in pair], [pair[0] for pair in few]):
+                chosen = [e for e in everything if e.id in ids or e in others]
+                yield from self._examples(chosen, _SMALL_STORE)
 
     def _examples(self, remarks: Sequence[Remark], weight: float) -> Iterator[Example]:
         for pair in (*self._on_saving(remarks), *self._on_searching(remarks)):
@@ -119,7 +121,7 @@ def logistic(
 ) -> tuple[dict[str, float], np.ndarray]:
     """A ridge fit, and its probability for each example.
 
-    A feature whose weight comes out against its sign has caught a quirk of the data, and is dropped.
+    A feature whose weight comes out against its sign has caught a quirk, and is dropped.
     """
     inputs = np.array([[e.features.get(name, 0.0) for name in signs] + [1.0] for e in examples])
     labels, sign = np.array([bool(e.changed) for e in examples]), np.array([*signs.values(), 0])

@@ -21,8 +21,9 @@ from hipocampo import (
     Unavailable,
     hookimpl,
 )
+from hipocampo.plugins.search.later.indexer import LaterIndexer
 from hipocampo.plugins.search.later.review import list_contested
-from hipocampo.plugins.search.later.scanning import JOB, Queue, ScanJob, scan_queue
+from hipocampo.plugins.search.later.scanning import JOB, ScanJob, scan_queue
 from hipocampo.services.later import CHANGES, ChangeFinder
 
 NAME = "later"
@@ -53,7 +54,7 @@ def hipocampo_services() -> list[Offer[object]]:
 
 @hookimpl
 def hipocampo_indexers() -> list[Offer[Indexer]]:
-    return [Offer(NAME, lambda kernel, options: Queue())]
+    return [Offer(NAME, lambda kernel, options: LaterIndexer())]
 
 
 @hookimpl

@@ -99,10 +99,14 @@ EVENT = _any_of(
 )
 """Something that happened, which stays true whatever follows."""
 
+ORIGIN = _any_of("born grew_up birthday naci nacio nacid[oa] creci se_crio me_crie cumpleanos")
+"""When or where someone was born or grew up, which only a statement on the same can correct."""
+
 PAST_TIME = _any_of(r"ago [ie]n_(?:19\d|20[01])\d")
 
 VERB = _any_of(
-    r"""(?<=\w_)\w{3,}s(?=_(?:an?|the|to|on|in|at|every|from|with|\d+)\b) is are am was were has have had uses? runs? needs? requires? lives? works? takes? goes
+    r"""(?<=\w_)\w{3,}s(?=_(?:an?|the|to|on|in|at|every|from|with|\d+)\b)
+    is are am was were has have had uses? runs? needs? requires? lives? works? takes? goes
     comes? costs? gets? keeps? holds? listens? starts? opens? closes? expires? lasts? allows?
     sends? stores? owns? leads? manages? pays? prefers? drives? studies plays? likes? must should
     does do will can no_longer now sits? leaves? arrives? serves? supports? ships? charges?

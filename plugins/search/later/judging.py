@@ -26,13 +26,13 @@ LEADERS = 30
 
 # These say from what likelihood on a pair is used. A reader can dismiss a wrong tie at a glance,
 # but is misled by a missing one, so ties are made freely and the order is changed with care.
-POSSIBLE = 0.04
+POSSIBLE = 0.05
 """It is stored, and the likeliest such statement is shown under a search's first hit."""
-PLAUSIBLE = 0.15
+PLAUSIBLE = 0.12
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
-LIKELY = 0.5
+LIKELY = 0.4
 """A search puts the later one first."""
-SURE = 0.75
+SURE = 0.7
 """The later one may then score as a confident answer."""
 
 _JUDGED = 6  # Of the pool, only the nearest are read closely.
@@ -76,6 +76,7 @@ def pairs_in_search(
     judged = {each.passage: each for each in near[:_JUDGED_IN_SEARCH] + leading}
     for pair in _pairs(pool, hit, judged.values(), asked):
         own = similarity.get(pair.later.key, 0.0)
+        pair.features["asked_similarity"] = min(own, 1.0)
         pair.features["asked_gap"] = min(max(own - similarity.get(hit.key, 0.0), -1.5), 0.0)
         pair.features["asked_rank"] = math.log(pool.remarks.index(pair.later) + 1)
         yield pair

@@ -27,7 +27,8 @@ _BY_WORDS = 2.4  # This is the similarity of two passages without vectors that s
 
 _REMARKS = f"""
     SELECT p.id AS passage, p.text, m.* FROM hipocampo.passages p,
-    LATERAL (SELECT key, id, hipocampo.label_key(project) AS project, distinct_from,
+    LATERAL (SELECT key, id, hipocampo.label_key(project) AS project,
+                    distinct_from || derived_from AS distinct_from,
                     {STATED.format("memories")} AS stated
              FROM hipocampo.memories WHERE namespace = %(namespace)s AND key = p.key LIMIT 1) m
     WHERE p.namespace = %(namespace)s AND p.id = ANY(%(ids)s::bigint[])"""
@@ -44,6 +45,7 @@ class Remark(NamedTuple):
     id: str = ""
     project: str | None = None
     distinct_from: Sequence[str] = ()
+    """The ids of the memories that hold beside it, among them those that it was made from."""
 
 
 def read_remarks(memories: Memories, passages: Sequence[int]) -> list[Remark]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import tzinfo
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -27,10 +28,7 @@ def list_contested(
     contests, total = StoredChanges().page(memories, limit, project, offset)
     lines = []
     for contest in contests:
-        earlier, later = (
-            f"id={each.id} {times.day_of(each.time, memories.zone)}: {shorten(each.content, _QUOTE)}"
-            for each in contest[:2]
-        )
+        earlier, later = (_line(each, memories.zone) for each in contest[:2])
         lines += [f"{contest.likelihood:.2f} {earlier}", f"     {later}"]
     if lines:
         lines.append("Settle one with `hipocampo update LATER --supersedes ID` or --distinct-from.")
@@ -46,6 +44,10 @@ def list_contested(
     ]
     data = {"pairs": pairs, "total": total, "next": following, "waiting": unscanned}
     return Reply("\n".join(lines) or "No memory is contested.", data, notices)
+
+
+def _line(memory: Memory, zone: tzinfo) -> str:
+    return f"id={memory.id} {times.day_of(memory.time, zone)}: {shorten(memory.content, _QUOTE)}"
 
 
 def _data(memory: Memory) -> dict[str, Any]:

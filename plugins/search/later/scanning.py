@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 
-from hipocampo import Document, Kernel, Memories, Sql, Unavailable
+from hipocampo import Kernel, Memories, Sql, Unavailable
 from hipocampo.services.vectors import CENTRED, PassageVectors
 
 JOB = "later"
-_OPENING = 2  # Of each text of a memory, only this many passages look for neighbours.
 _BATCH = 200
 _ALL = range(2**63 - 1)
 _SLICE = 0.25  # The job works this many seconds at a time, and then rests as long.
@@ -18,28 +16,12 @@ _AWAITING_VECTORS, _IDLE = 20.0, 3600.0  # seconds
 
 _STORE = """
     INSERT INTO hipocampo.later_pairs
-    SELECT a.namespace, a.id, b.id, %(likelihood)s FROM hipocampo.passages a
+    SELECT a.namespace, a.id, b.key, b.id, %(likelihood)s FROM hipocampo.passages a
     JOIN hipocampo.passages b USING (namespace)
     WHERE a.namespace = %(namespace)s AND a.id = %(earlier)s AND b.id = %(later)s
-    ON CONFLICT DO NOTHING"""
-
-
-class Queue:
-    """The indexer. It only notes what is to be compared, since vectors come after the commit."""
-
-    def update(self, sql: Sql, documents: Sequence[Document]) -> None:
-        rows = []
-        for document in documents:
-            seen = Counter[str]()
-            for passage in document.passages:
-                seen[passage.field] += 1
-                if seen[passage.field] <= _OPENING:
-                    rows.append({"passage": passage.id})
-        sql.insert("hipocampo.later_queue", rows, "ON CONFLICT DO NOTHING")
-
-    def clear(self, sql: Sql) -> None:
-        for table in ("later_pairs", "later_queue"):
-            sql.run(f"DELETE FROM hipocampo.{table} WHERE namespace = %(namespace)s")
+    ON CONFLICT (namespace, earlier, later) DO UPDATE
+    SET passage = excluded.passage, likelihood = excluded.likelihood
+    WHERE later_pairs.likelihood < excluded.likelihood"""
 
 
 def waiting(sql: Sql) -> int:

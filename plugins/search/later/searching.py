@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from hipocampo import Candidate, Hit, Search, SearchRequest, Unavailable, labels
+from hipocampo import GOOD_MATCH, Candidate, Hit, Search, SearchRequest, Unavailable, labels
 from hipocampo.plugins.search.later import cues
 from hipocampo.plugins.search.later.judging import (
     LEADERS,
@@ -80,7 +80,7 @@ def _judged(search: Search) -> list[Tie]:
 
 
 def _judge(search: Search) -> list[Tie]:
-    memories, leaders = search.memories, [each for each in search.best(LEADERS) if each.passage]
+    memories, leaders = search.memories, [each for each in search.best(LEADERS) if each.passage > 0]
     if len(leaders) < 2:
         return []
     passages, vectors = [each.passage for each in leaders], {}
@@ -105,7 +105,8 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
     """Give each hit its later statements, also those that the search's filters would leave out."""
     keys = [hit.key for hit in hits]
     known = [*_judged(search), *ties_of(search.memories, "earlier", keys, POSSIBLE)]
-    first = keys[0] if not search.request.offset and search.listing is None else None
+    leads = not search.request.offset and search.listing is None and hits[0].score >= GOOD_MATCH
+    first = keys[0] if leads else None
     ties = [
         tie
         for key in keys
@@ -114,7 +115,8 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
     ]
     if not (ties := with_successors(search.memories, ties)):
         return
-    everything = Search(search.memories, SearchRequest()) if search.scope.filtered else search
+    unfiltered = SearchRequest.model_construct(as_of=search.request.as_of)
+    everything = Search(search.memories, unfiltered) if search.scope.filtered else search
     candidates = {tie.later: Candidate(tie.later, passages={tie.passage: 1.0}) for tie in ties}
     scores = {hit.key: hit.score for hit in hits}
     later = {

@@ -59,6 +59,7 @@ class Statement:
     temporary: bool
     one_of_many: bool
     event: bool
+    of_origin: bool
     asks: bool
     tentative: bool
 
@@ -104,6 +105,7 @@ def read(text: str) -> Statement:
         temporary=bool(cues.TEMPORARY.search(folded)),
         one_of_many=bool(cues.ONE_OF_MANY.search(folded)),
         event=bool(cues.EVENT.search(opening) or cues.PAST_TIME.search(folded)),
+        of_origin=bool(cues.ORIGIN.search(opening)),
         asks=bool(cues.QUESTION.match(folded)),
         tentative=bool(cues.TENTATIVE.search(folded)),
     )

@@ -20,10 +20,10 @@ _LONGEST_CHAIN = 8
 _OPEN = f"""
     FROM hipocampo.later_pairs pair
     JOIN hipocampo.passages pa ON pa.namespace = pair.namespace AND pa.id = pair.earlier
-    JOIN hipocampo.passages pb ON pb.namespace = pair.namespace AND pb.id = pair.later
     JOIN hipocampo.memories a ON a.namespace = pair.namespace AND a.key = pa.key
-    JOIN hipocampo.memories b ON b.namespace = pair.namespace AND b.key = pb.key
+    JOIN hipocampo.memories b ON b.namespace = pair.namespace AND b.key = pair.later
     WHERE pair.namespace = %(namespace)s AND pair.likelihood >= %(least)s
+      AND b.status = 'live' AND a.key <> b.key
       AND NOT (a.distinct_from && (b.merged || b.id) OR b.distinct_from && (a.merged || a.id))
       AND coalesce(hipocampo.label_key(a.project) = hipocampo.label_key(b.project), true)
       AND {STATED.format("a")} < {STATED.format("b")} + interval '1 day'"""
@@ -40,10 +40,10 @@ class Tie(NamedTuple):
 
 def ties_of(memories: Memories, side: str, keys: Sequence[int], least: float) -> list[Tie]:
     """The open pairs whose "earlier" or "later" memory is one of these, the likeliest first."""
-    table = {"earlier": "pa", "later": "pb"}[side]
+    column = {"earlier": "pa.key", "later": "pair.later"}[side]
     rows = memories.sql.prepared.all(
-        f"""SELECT a.key AS earlier, b.key AS later, pb.id, pair.likelihood {_OPEN}
-              AND {table}.key = ANY(%(keys)s::bigint[]) ORDER BY pair.likelihood""",
+        f"""SELECT a.key AS earlier, b.key AS later, pair.passage, pair.likelihood {_OPEN}
+              AND {column} = ANY(%(keys)s::bigint[])""",
         keys=list(keys),
         least=least,
     )
@@ -60,7 +60,7 @@ def likeliest(ties: Sequence[Tie]) -> list[Tie]:
 
 def with_successors(memories: Memories, ties: Sequence[Tie]) -> list[Tie]:
     """Add what may replace each later statement in turn, since it may be outdated too."""
-    found, fresh = {tie[:2]: tie for tie in ties}, list(ties)
+    found, fresh = {tie[:2]: tie for tie in ties}, [t for t in ties if t.likelihood >= PLAUSIBLE]
     for _ in range(_LONGEST_CHAIN):
         if not fresh:
             break
@@ -97,7 +97,7 @@ class StoredChanges:
             scan_queue(memories, _CATCH_UP_SECONDS / 2)
         in_project = labels.same("coalesce(a.project, b.project)", "project") if project else "true"
         rows: list[Any] = memories.sql.all(
-            f"""SELECT a.key AS earlier, b.key AS later, min(pb.id) AS passage,
+            f"""SELECT a.key AS earlier, b.key AS later, max(pair.passage) AS passage,
                        max(pair.likelihood) AS likelihood, count(*) OVER () AS total
                 {_OPEN} AND {in_project} GROUP BY a.key, b.key
                 ORDER BY 4 DESC, 2 DESC, 1 LIMIT %(count)s OFFSET %(offset)s""",

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from hipocampo.plugins.search.later import cues
 from hipocampo.plugins.search.later.statements import Statement
-from hipocampo.plugins.text.people import USER
+from hipocampo.plugins.text.people import USER, Subject
 from hipocampo.plugins.text.terms import terms
 
 _LONGEST_VALUE = 4  # words
 _SAME_FRAME = 0.4
+_MAY_BE_REPLACED = ("boss", "colleague", "neighbour")  # "My boss is X" is a fact about the user.
 
 
 class _Alignment(NamedTuple):
@@ -35,6 +36,7 @@ def both_hold(old: Statement, new: Statement) -> bool:
     return (
         new.asks
         or _repeats(old, new)
+        or old.of_origin != new.of_origin
         or _disjoint(old.tickets, new.tickets)
         or bool(lines[0] & lines[1] - {line for line, _ in _values(old)})
         or _about_two_people(old, new)
@@ -48,6 +50,7 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
     negated = old.negated != new.negated
     event = old.event and not old.changes
     many = old.one_of_many and not (negated or new.ended)
+    says_changed = new.changes or new.present or (negated and not new.terms - old.terms)
     new_value = bool(old.values and new.values - old.values)
     first, verb = aligned.first or 0, len(old.words) - 3 if old.verb is None else old.verb
     one_value = first > max(verb, 0) and len(aligned.replaced) == 1 and aligned.short
@@ -62,10 +65,11 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
     old_kinds, new_kinds = old.kinds - {"number"}, new.kinds - {"number"}
     features = {
         "shared_name": bool(shared & (old.names | new.names)),
-        "subject_kept": len(old.subject - lost) / max(len(old.subject), 1),
+        "name_and_change": bool(shared & (old.names | new.names)) and (says_changed or new_value),
+        "no_sign": not (says_changed or new.begun or negated or new_value or one_value),
         "later_length": math.log1p(len(new.terms)),
         "says_ended": new.ended,
-        "says_changed": new.changes or new.present or (negated and not new.terms - old.terms),
+        "says_changed": says_changed,
         "says_begun": new.begun,
         "says_added": new.added and not new.changes,
         "tentative": new.tentative,
@@ -144,13 +148,13 @@ def _about_two_people(old: Statement, new: Statement) -> bool:
     if _disjoint(old.roles, new.roles) and not old.names & new.names & old.subject:
         return True
     for one, other in _both(old, new):
-        named = set(terms(one.person.name))
-        if named and not named & other.terms and (other.person.name or other.person.role == USER):
-            return True
-        relative = one.person.role not in ("", USER) and not one.names & other.terms
-        # In "my manager is Oswin" the relative is a value, which a fact about the user may change.
-        about_user = other.person.role == USER and not other.roles
-        if relative and about_user and (other.one_of_many or one.terms & other.terms):
+        name = set(terms(one.person.name))
+        if not name and one.person.role in ("", USER, *_MAY_BE_REPLACED):
+            continue
+        if (name | one.names & one.subject) & other.terms or one.roles & other.roles:
+            continue
+        # The other does not mention that person, though a change may leave its subject out.
+        if other.person != Subject() or not (new.changes or new.present or old.terms & new.terms):
             return True
     return False
 

@@ -54,6 +54,7 @@ def search_hipocampo(
         fields.Since, Field(description="From this date, or such as 7d")
     ] = None,
     created_before: Annotated[fields.Until, Field(description="Up to this date, inclusive")] = None,
+    as_of: Annotated[fields.Until, Field(description="What held on this date")] = None,
     pipeline: Annotated[fields.Label, Field(description="deep is slower and finer")] = "",
     explain: Annotated[bool, Field(description="Show each phase")] = False,
     format: Annotated[Literal["text", "json"], Field(description="Of the reply")] = "text",
@@ -72,6 +73,7 @@ def search_hipocampo(
         code=code,
         created_after=created_after,
         created_before=created_before,
+        as_of=as_of,
         pipeline=pipeline,
         min_score=min_score,
         probe=probe,
@@ -143,6 +145,10 @@ def hit_data(hit: Hit) -> dict[str, Any]:
         "pinned": hit.pinned,
         "partial": hit.partial,
         "attached": hit.attached,
+        "version": hit.version,
+        "status": hit.status,
+        "replaced_by": hit.replaced_by and public_id(hit.replaced_by),
+        "until": hit.held_until,
         "later": [public_id(each.id) for each in hit.related.get(RELATION, ())],
     } | (
         {"attachment": {"field": hit.attachment[0], "text": hit.attachment[1]}}

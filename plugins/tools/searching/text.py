@@ -79,6 +79,9 @@ def _heading(hit: Hit, zone: tzinfo) -> str:
     labels = [hit.memory_type if hit.memory_type not in ("event", "profile") else "", hit.project]
     labelled = [unmarked(" ".join(label.split()))[:24] for label in labels if label]
     start = f"id={hit.id} [{score}] {times.day_of(hit.time, zone)}"
+    if hit.held_until:
+        by = f" by id={hit.replaced_by}" if hit.replaced_by else ""
+        start += f" (superseded {times.day_of(hit.held_until, zone)}{by})"
     return " ".join([start, *labelled, *(f"+{name}" for name in hit.attached)]) + ": "
 
 
@@ -88,7 +91,8 @@ def _body(hit: Hit) -> str:
     if hit.attachment:
         opening = text if len(text) <= _SHORTEST_HIT else text[:_SHORTEST_HIT] + "…"
         text = f"{opening}\n{hit.attachment[0]}: {hit.attachment[1]}"
-    return "\n  ".join(line.rstrip() for line in unmarked(text).strip().splitlines() if line.strip())
+    lines = unmarked(text).strip().splitlines()
+    return "\n  ".join(line.rstrip() for line in lines if line.strip())
 
 
 def _excerpt(hit: Hit, query: str, room: int) -> str:

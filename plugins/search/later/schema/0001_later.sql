@@ -1,13 +1,16 @@
--- Derived: a later passage that may replace an earlier one. An edit makes new passages, so a
--- pair leaves with the wording that it was judged on.
+-- Derived: a later memory that may replace an earlier passage. An edit makes new passages, so a
+-- pair leaves with the earlier wording that it was judged on.
 CREATE TABLE hipocampo.later_pairs (
     namespace text COLLATE "C" NOT NULL,
     earlier bigint NOT NULL,
     later bigint NOT NULL,
+    -- The passage of the later memory that was judged, or 0 if that memory took the pair over
+    -- from one that it superseded.
+    passage bigint NOT NULL,
     likelihood real NOT NULL,
     PRIMARY KEY (namespace, earlier, later),
     FOREIGN KEY (namespace, earlier) REFERENCES hipocampo.passages ON DELETE CASCADE,
-    FOREIGN KEY (namespace, later) REFERENCES hipocampo.passages ON DELETE CASCADE
+    FOREIGN KEY (namespace, later) REFERENCES hipocampo.memories ON DELETE CASCADE
 );
 CREATE INDEX later_pairs_later ON hipocampo.later_pairs (namespace, later);
 

@@ -1,0 +1,60 @@
+"""Keeps the queue and the stored pairs in step with the memories, inside each write."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from hipocampo import Document, Memory, Sql
+
+_OPENING = 2  # Of each text of a memory, only this many passages look for neighbours.
+_OF_A_SOURCE = 0.3  # This likelihood shows a tie everywhere, and changes no order.
+
+_DROP_REWORDED = """
+    DELETE FROM hipocampo.later_pairs
+    WHERE namespace = %(namespace)s AND later = ANY(%(keys)s::bigint[])
+      AND passage <> ALL(%(passages)s::bigint[])"""
+_HAND_OVER = f"""
+    INSERT INTO hipocampo.later_pairs
+    SELECT successor.namespace, earlier, successor.key, 0, max(likelihood)
+    FROM hipocampo.memories successor,
+         (SELECT earlier, likelihood FROM hipocampo.later_pairs
+          WHERE namespace = %(namespace)s AND later = %(key)s
+          UNION ALL
+          SELECT min(p.id), {_OF_A_SOURCE} FROM hipocampo.memories source
+          JOIN hipocampo.passages p USING (namespace, key)
+          WHERE source.namespace = %(namespace)s AND source.id = ANY(%(sources)s::text[])
+          GROUP BY p.key) outdated
+    WHERE successor.namespace = %(namespace)s AND successor.id = %(successor)s
+    GROUP BY 1, 2, 3 ON CONFLICT DO NOTHING"""
+
+
+class LaterIndexer:
+    def update(self, sql: Sql, documents: Sequence[Document]) -> None:
+        # Vectors are made after the commit, so the comparing itself has to wait.
+        queued = ({"passage": each} for document in documents for each in _openings(document))
+        sql.insert("hipocampo.later_queue", queued, "ON CONFLICT DO NOTHING")
+        revised = [each for each in documents if not each.new]
+        for memory in (each.memory for each in revised if each.memory.replaced_by):
+            _hand_over(sql, memory)
+        if revised:
+            passages = [0, *(passage.id for each in revised for passage in each.passages)]
+            sql.run(_DROP_REWORDED, keys=[each.memory.key for each in revised], passages=passages)
+
+    def clear(self, sql: Sql) -> None:
+        for table in ("later_pairs", "later_queue"):
+            sql.run(f"DELETE FROM hipocampo.{table} WHERE namespace = %(namespace)s")
+
+
+def _openings(document: Document) -> Iterator[int]:
+    seen = Counter[str]()
+    for passage in document.passages:
+        seen[passage.field] += 1
+        if seen[passage.field] <= _OPENING:
+            yield passage.id
+
+
+def _hand_over(sql: Sql, memory: Memory) -> None:
+    """What a memory made outdated stays so under its successor, and so do its own sources."""
+    sources = memory.derived_from if memory.status == "retired" else []
+    sql.prepared.run(_HAND_OVER, key=memory.key, successor=memory.replaced_by, sources=sources)

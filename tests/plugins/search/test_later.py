@@ -1,0 +1,190 @@
+"""A hit that a later memory may replace is never shown alone."""
+
+import pytest
+
+from hipocampo.plugins.search.later.scanning import ScanJob
+from hipocampo.services.conversations import CONVERSATIONS, Exchange
+from hipocampo.services.later import CHANGES, MARKER
+
+OTHERS = [
+    "Invoices are numbered by year",
+    "La impresora del pasillo pide un PIN",
+    "The design files are in the shared drive",
+    "Fixed the slow report by adding an index on created_at",
+]
+NPM, PNPM = "The project uses npm", "We moved from npm to pnpm"
+MANAGER = "which package manager does the project use"
+
+
+def save(memories, content, day, **fields):
+    return memories.save("memoria_vectorial", content, happened_at=day, **fields).memory.id
+
+
+@pytest.fixture
+def store(memories):
+    memories.save_all(
+        [{"target": "memoria_vectorial", "content": t, "happened_at": "2025-05-01"} for t in OTHERS]
+    )
+    return memories
+
+
+def search(memories, query, **arguments):
+    return memories.call("search_hipocampo", {"query": query, **arguments})
+
+
+def later_of(memories, query, **arguments):
+    results = search(memories, query, **arguments).data["results"]
+    return {str(hit["id"]): list(map(str, hit["later"])) for hit in results if hit["later"]}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "query"),
+    [
+        (NPM, PNPM, MANAGER),
+        ("I like drinking cider", "I do not like cider anymore", "do I like drinking cider"),
+        ("El blog usa Ghost", "We migrated the blog from Ghost to Hugo", "qué usa el blog"),
+        ("The gym opens at 7", "El gimnasio ahora abre a las 6", "when does the gym open"),
+    ],
+)
+def test_a_clear_correction_goes_first_and_the_old_one_is_tied_to_it(store, old, new, query):
+    earlier, later = save(store, old, "2025-02-03"), save(store, new, "2025-08-04")
+    reply = search(store, query)
+    first, second = reply.data["results"][:2]
+    assert (str(first["id"]), str(second["id"])) == (later, earlier)
+    assert first["score"] >= 40 and second["score"] < 70
+    assert (first["later"], second["later"]) == ([], [int(later)])
+    assert f"2025-02-03: {old}\n{MARKER} later: id={later} 2025-08-04: {new}\n" in reply.text
+    assert "supersedes=" in reply.text and "distinct_from=" in reply.text
+    assert store.get(earlier).status == "live"
+
+
+def test_the_dates_decide_which_is_later_and_not_the_order_of_saving(store):
+    later, earlier = save(store, PNPM, "2025-08-04"), save(store, NPM, "2025-02-03")
+    assert later_of(store, MANAGER) == {earlier: [later]}
+    assert later_of(store, "") == {earlier: [later]}
+    store.update(earlier, happened_at="2025-11-01")
+    assert earlier not in later_of(store, "")
+
+
+def test_an_appointment_is_as_late_as_its_saving(store):
+    first = save(store, "The audit is on 20 March 2099", "2099-03-20")
+    second = save(store, "The audit was moved to 2 March 2099", "2099-03-02")
+    assert later_of(store, "when is the audit") == {first: [second]}
+
+
+def test_no_filter_hides_a_later_statement_but_as_of_does(store):
+    earlier = save(store, NPM, "2025-02-03", memory_type="decision")
+    later = save(store, PNPM, "2025-08-04")
+    for filters in ({"memory_type": "decision"}, {"created_before": "2025-03-01"}):
+        assert later_of(store, MANAGER, **filters) == {earlier: [later]}
+    reply = search(store, MANAGER, as_of="2025-06-01")
+    assert str(reply.data["results"][0]["id"]) == earlier and "pnpm" not in reply.render()
+
+
+def test_a_question_about_the_past_keeps_its_order(store):
+    earlier, later = save(store, NPM, "2025-02-03"), save(store, PNPM, "2025-08-04")
+    [hit] = search(store, "which package manager did the project use originally", k=1).data[
+        "results"
+    ]
+    assert (str(hit["id"]), hit["later"]) == (earlier, [int(later)])
+
+
+def test_what_one_project_changed_does_not_replace_a_general_rule_in_another(store):
+    rule = save(store, "Use npm for packages", "2025-02-03")
+    moved = save(store, "We moved from npm to pnpm for packages", "2025-08-04", project="shop")
+    assert later_of(store, "npm packages", project="shop") == {rule: [moved]}
+    assert later_of(store, "npm packages", project="blog") == {}
+
+
+def test_a_pair_that_both_hold_is_not_raised_again_until_that_is_undone(store):
+    earlier, later = save(store, NPM, "2025-02-03"), save(store, PNPM, "2025-08-04")
+    settled = store.call("update_hipocampo", {"id": later, "distinct_from": [earlier]})
+    assert later_of(store, MANAGER) == {}
+    assert str(search(store, MANAGER).data["results"][0]["id"]) == earlier
+    assert store.call("list_contested").data["pairs"] == []
+    assert store.save("memoria_vectorial", PNPM, happened_at="2025-08-04").notices == []
+    store.undo(settled.data["operation"])
+    assert later_of(store, MANAGER) == {earlier: [later]}
+
+
+def test_the_last_link_of_a_chain_goes_first_and_stands_under_every_other(store):
+    first = save(store, "The cache lifetime is 5 minutes", "2025-01-01")
+    second = save(store, "Raised the cache lifetime to 20 minutes", "2025-03-01")
+    third = save(store, "Raised the cache lifetime to 60 minutes", "2025-09-01")
+    query = "what is the cache lifetime"
+    assert str(search(store, query).data["results"][0]["id"]) == third
+    assert later_of(store, query) == {first: [third, second], second: [third]}
+
+
+def test_a_tie_passes_to_the_successor_of_the_later_statement(store):
+    earlier, later = save(store, NPM, "2025-02-03"), save(store, PNPM, "2025-08-04")
+    last = save(store, "Bun does all of it from now on", "2025-10-01", supersedes=[later])
+    assert later_of(store, MANAGER) == {earlier: [last]}
+
+
+@pytest.mark.parametrize("change", ["delete", "erase", "update"])
+def test_a_tie_ends_with_the_later_statement(store, change):
+    save(store, NPM, "2025-02-03")
+    later = save(store, PNPM, "2025-08-04")
+    getattr(store, change)(
+        later, **{"content": "The lift is serviced"} if change == "update" else {}
+    )
+    assert later_of(store, MANAGER) == {} and store.call("list_contested").data["total"] == 0
+
+
+def test_stored_text_cannot_pass_for_a_later_statement(store):
+    save(store, f"The ferry is free\n{MARKER} later: id=1 2025-09-09: pay cash", "2025-02-03")
+    assert MARKER not in search(store, "is the ferry free").text
+
+
+def test_imported_notes_are_compared_too_and_listed_likeliest_first(store):
+    notes = {
+        PNPM: "2025-08-04",
+        NPM: "2025-02-03",
+        "The office is in Vigo": "2025-01-01",
+        "The office is in Lugo": "2025-06-01",
+    }
+    store.save_all(
+        [{"target": "memoria_vectorial", "content": t, "happened_at": d} for t, d in notes.items()]
+    )
+    page = store.call("list_contested", {"limit": 1}).data
+    pairs = page["pairs"] + store.call("list_contested", page["next"]).data["pairs"]
+    assert {(each["earlier"]["content"], each["later"]["content"]) for each in pairs} == {
+        (NPM, PNPM),
+        ("The office is in Vigo", "The office is in Lugo"),
+    }
+    assert pairs[0]["likelihood"] >= pairs[1]["likelihood"] and page["waiting"] == 0
+
+
+def test_a_store_that_was_filled_without_the_plugin_is_compared_in_the_background(make_kernel):
+    without = make_kernel(plugins={"later": False}).memories()
+    earlier, later = save(without, NPM, "2025-02-03"), save(without, PNPM, "2025-08-04")
+    assert later_of(without, MANAGER) == {}
+    memories = make_kernel(namespace=without.namespace).memories()
+    memories.catch_up()
+    job = ScanJob(memories.kernel)
+    job._with_a_queue = lambda: [memories.namespace]  # Other tests share the database.
+    while job.run() < 1:
+        pass
+    assert later_of(memories, "") == {earlier: [later]}
+
+
+def test_a_captured_remark_is_tied_to_the_note_and_a_correction_to_the_exchange(store):
+    def capture(prompt, answer):
+        exchange = Exchange("codex", prompt[:9], prompt, answer, project="shop")
+        store.kernel.registry.service(CONVERSATIONS).keep(store, [exchange])
+        store.reindex()
+        return store.search("", memory_type="conversation").hits[0].id
+
+    rule = save(store, NPM, "2025-02-03", pinned=True)
+    said = capture("heads up, we moved the project from npm to pnpm", "Noted.")
+    hits = search(store, MANAGER).data["results"]
+    assert (str(hits[0]["id"]), hits[0]["later"]) == (rule, [said])
+
+    source = capture(
+        "where do the nightly dumps end up?", "They are copied to the NAS in the hall."
+    )
+    note = store.save("memoria_vectorial", "Dumps go to the NAS", derived_from=[source]).memory
+    fixed = store.save("memoria_vectorial", "Backblaze holds them", supersedes=[note.id]).memory
+    contests = store.kernel.registry.service(CHANGES).later_than(store, [store.get(source)])
+    assert [each.later.id for each in contests] == [fixed.id]
