@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from hipocampo import Memories, NotFound, Reply, labels, public_id, times
 from hipocampo.plugins.checkpoint import store
 from hipocampo.plugins.checkpoint.groups import project_hash, regroup, within
+from hipocampo.plugins.checkpoint.later import with_later
 from hipocampo.plugins.checkpoint.summaries import Summaries, Summary
 from hipocampo.plugins.text.shortening import shorten
 
@@ -23,7 +22,7 @@ def listing(memories: Memories, project: str | None, limit: int, offset: int) ->
         limit=limit + 1,
         offset=offset,
     )
-    found = list(_summarised(memories, stored[:limit]))
+    found = _summarised(memories, stored[:limit])
     lines = [f"{checkpoint} {summary.line}" for checkpoint, summary in found]
     if next_offset := offset + limit if len(stored) > limit else None:
         lines.append(f"More follow at offset {next_offset}.")
@@ -69,15 +68,15 @@ def opened(memories: Memories, checkpoint: str, limit: int, offset: int) -> Repl
     return Reply("\n".join(lines), data)
 
 
-def _summarised(
-    memories: Memories, stored: list[store.Checkpoint]
-) -> Iterator[tuple[str, Summary]]:
+def _summarised(memories: Memories, stored: list[store.Checkpoint]) -> list[tuple[str, Summary]]:
     names = memories.sql.column(
         "SELECT DISTINCT project FROM hipocampo.memories WHERE namespace = %(namespace)s"
     )
     summaries, projects = Summaries(memories), {project_hash(name): name for name in names}
+    found = {}
     for each in stored:
         if each.project_hash in projects and (
             group := regroup(memories, projects[each.project_hash], each)
         ):
-            yield each.id, summaries.of(group)
+            found[each.id] = summaries.of(group)
+    return list(zip(found, with_later(memories, list(found.values())), strict=True))

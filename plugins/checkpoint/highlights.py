@@ -32,7 +32,7 @@ _WORTH = {
     Salience.CONVENTION: 6,
     Salience.FIX: 2.5,
     Salience.PLAIN: 1,
-    Salience.ROUTINE: 0.05,
+    Salience.ROUTINE: 1,
 }
 # Weights for a quotation of whole sentences, and for one that is cut in mid-sentence.
 _PARTIAL, _CUT = 0.9, 0.75
@@ -60,7 +60,8 @@ def choose(
 ) -> list[Highlight]:
     """Greedy facility location: each pick is the source most like those not yet covered.
 
-    Decisions and fixes weigh more, and routine work much less.
+    Decisions and fixes weigh more, and routine is quoted only if there is nothing else.
+
     `vectors` has one row for each source, or is empty.
     """
     stems = [_stems(source.text) for source in sources]
@@ -78,6 +79,9 @@ def choose(
             for source, each in zip(sources, stems, strict=True)
         ]
     )
+    routine = np.array([source.salience == Salience.ROUTINE for source in sources])
+    if not routine.all():
+        worth[routine] = 0
     covered = np.zeros(len(sources))
     chosen: list[Highlight] = []
     left = characters

@@ -9,6 +9,7 @@ from functools import partial
 from hipocampo import Memories, Operation, Reply
 from hipocampo.plugins.checkpoint import store
 from hipocampo.plugins.checkpoint.groups import Group, plan, project_hash
+from hipocampo.plugins.checkpoint.later import with_later
 from hipocampo.plugins.checkpoint.policies import Policy
 from hipocampo.plugins.checkpoint.summaries import Summaries
 from hipocampo.plugins.text.shortening import counted
@@ -81,10 +82,11 @@ class Run:
         operation = self.operation.id if self.operation and changed else None
         sources = sum(group.size for group in groups)
         total = f"{counted(len(groups), 'checkpoint')} for {counted(sources, 'memory', 'memories')}"
-        shown = [
-            (checkpoint.id, summaries.read(group, checkpoint.highlights))
+        read = {
+            checkpoint.id: summaries.read(group, checkpoint.highlights)
             for group, checkpoint in self._shown[: self.made]
-        ]
+        }
+        shown = list(zip(read, with_later(self.memories, list(read.values())), strict=True))
         if not changed:
             text = f"Nothing changed: {total}, up to date."
             if not groups:

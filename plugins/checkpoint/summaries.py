@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from hipocampo.plugins.checkpoint import store
 from hipocampo.plugins.checkpoint.groups import Group, plan, project_hash, within
 from hipocampo.plugins.checkpoint.highlights import SEPARATOR, Source, choose, quote
 from hipocampo.plugins.checkpoint.policies import Policy
-from hipocampo.plugins.text.salience import salience
+from hipocampo.plugins.text.salience import saliences
 from hipocampo.plugins.text.shortening import counted, one_line, shorten
 from hipocampo.services.summaries import PastPeriod
 from hipocampo.services.vectors import stored_vectors
@@ -28,6 +28,8 @@ class Summary:
     group: Group
     quotes: list[tuple[str, str]]
     """Pairs of a memory's id and a quotation from it."""
+    later: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For a quoted id, the ids of the statements that may replace it, each with a description."""
 
     @property
     def line(self) -> str:
@@ -35,7 +37,12 @@ class Summary:
         project = shorten(group.project or "no project", 60)
         size = counted(group.size, "memory", "memories")
         quotes = SEPARATOR.join(f"id={memory_id} {text}" for memory_id, text in self.quotes)
-        return f"[{project}] {group.scale} ({group.dates}, {size}): {quotes}"
+        later = [
+            f"\n  ↳ later, may replace id={quoted}: id={memory_id} {text}"
+            for quoted, _ in self.quotes
+            for memory_id, text in self.later.get(quoted, {}).items()
+        ]
+        return f"[{project}] {group.scale} ({group.dates}, {size}): {quotes}{''.join(later)}"
 
     def data(self, checkpoint: str) -> dict[str, Any]:
         group = self.group
@@ -48,6 +55,11 @@ class Summary:
             "sources": group.size,
             "summary": SEPARATOR.join(text for _, text in self.quotes),
             "quotes": [{"id": public_id(id), "text": text} for id, text in self.quotes],
+            "later": [
+                {"earlier": public_id(quoted), "id": public_id(memory_id), "text": text}
+                for quoted, _ in self.quotes
+                for memory_id, text in self.later.get(quoted, {}).items()
+            ],
         }
 
 
@@ -102,7 +114,8 @@ class Summaries:
                 ORDER BY s.time DESC, s.key DESC""",
             **group.params,
         )
-        rated = {row.key: salience(row.text, row.memory_type) for row in rows}
+        ratings = saliences([(row.text, row.memory_type) for row in rows])
+        rated = {row.key: rating for row, rating in zip(rows, ratings, strict=True)}
         kept = set(sorted(rated, key=rated.__getitem__, reverse=True)[:SAMPLE])
         rows = [row for row in rows if row.key in kept]
         known = self._vectors.of_memories([row.key for row in rows]) if self._vectors else {}

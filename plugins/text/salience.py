@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from enum import IntEnum
 
 from hipocampo.plugins.text.terms import fold_for_patterns
 
 _READ = 200  # A note says what it is about in its first characters.
+_SERIES = 8  # This many notes from one template make a chore.
+_WORD = re.compile(r"[^\W\d]+")
 
 
 class Salience(IntEnum):
@@ -76,6 +80,26 @@ def salience(text: str, memory_type: str = "") -> Salience:
     if _FIX.search(opening):
         return Salience.FIX
     return Salience.CONVENTION if _CONVENTION.search(opening) else Salience.PLAIN
+
+
+def saliences(notes: Sequence[tuple[str, str]]) -> list[Salience]:
+    """Rate pairs of a text and a type together, which also finds chores that no word gives away.
+
+    Plain notes are routine if many follow one template, unless most of the notes do.
+    """
+    rated = [salience(text, memory_type) for text, memory_type in notes]
+    series: dict[tuple[str, ...], dict[int, set[str]]] = defaultdict(dict)
+    for number, (text, _) in enumerate(notes):
+        if rated[number] == Salience.PLAIN and (said := _WORD.findall(text[:_READ].lower())):
+            series[tuple(said[:2])][number] = set(said)
+    for members in series.values():
+        if _SERIES <= len(members) <= len(notes) / 2:
+            counts = Counter(word for said in members.values() for word in said)
+            template = {word for word, count in counts.items() if count >= 0.8 * len(members)}
+            for number, said in members.items():
+                if len(said & template) >= 0.8 * len(said):
+                    rated[number] = Salience.ROUTINE
+    return rated
 
 
 def states_convention(text: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from hipocampo import Memories, Reply, public_id
 from hipocampo.plugins.text.shortening import counted, shorten
@@ -62,7 +63,7 @@ class Briefing:
     def __init__(self, candidates: Candidates, budget: int) -> None:
         self._budget = budget
         self.rules = candidates.rules()
-        self._profile, self._vital = candidates.profile()
+        self._profile, self._vital, self._central = candidates.profile()
         self._upcoming = candidates.upcoming()
         self._decisions = candidates.decisions()
         self._latest = candidates.latest().without(self._upcoming)
@@ -113,15 +114,18 @@ class Briefing:
         layout.fill(self._decisions, up_to=0.25 * budget)
         layout.fill(self._latest, self._latest.lines[:3])
         layout.fill(self._upcoming, up_to=0.1 * budget)
-        layout.fill(self._profile, up_to=0.15 * budget)
+        layout.fill(self._profile, self._vital + self._central, up_to=0.3 * budget)
+        layout.fill(self._profile, up_to=0.1 * budget)
         layout.fill(self._exchanges, self._exchanges.lines[:2])
         # The rest goes round, a line at a time. Decisions get two turns.
         turns = [self._decisions, self._earlier, self._latest, self._decisions]
-        turns += [self._upcoming, self._profile, self._exchanges]
+        facts = replace(self._profile, lines=self._vital + self._central)
+        turns += [self._upcoming, facts, self._exchanges]
         while turns := [each for each in turns if layout.add_next(each)]:
             pass
         for section in (self._decisions, self._earlier):
             layout.fill(section, skipping=True)
+        layout.fill(self._profile)
         if layout.shown(self._earlier) == len(self._earlier.lines):
             layout.fill(self._earlier, self._routine)
         return layout

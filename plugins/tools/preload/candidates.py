@@ -63,8 +63,8 @@ class Candidates:
         )
         return Section("rules", "Rules", self._lines(keys, self._wording.whole), total)
 
-    def profile(self) -> tuple[Section, list[Line]]:
-        """The section, and those of its lines that are vital."""
+    def profile(self) -> tuple[Section, list[Line], list[Line]]:
+        """The section, then those of its lines that are vital, and those that are central."""
         facts = f"""{_SAVED} AND NOT pinned AND memory_type = 'profile'
                     AND {self._audience.applicable}"""
         found = openings(self._sql, facts, _MOST_RANKED, **self._params)
@@ -77,15 +77,16 @@ class Candidates:
         keys = sorted(worth, key=lambda key: -worth[key])[: self._most]
         vitals = [key for key in keys if worth[key] >= vital.VITAL]
         others = self._load(keys[len(vitals) :])
+        central = {fact.id for fact in others if worth[fact.key] >= vital.CENTRAL}
         # Categories take turns, so that many small tastes cannot crowd out a name.
         turns: Counter[tuple[str, ...]] = Counter()
         for fact in others:
             turns[category := tuple(fact.categories[:1])] += 1
             worth[fact.key] -= _CATEGORY_TURN * turns[category]
-        others.sort(key=lambda fact: -worth[fact.key])
+        others.sort(key=lambda fact: (fact.id not in central, -worth[fact.key]))
         first = self._lines(vitals, lambda fact: self._wording.note(fact, scale=3))
         rest = [Line(fact.id, self._wording.note(fact), fact) for fact in others]
-        return Section("profile", "Profile", first + rest, total), first
+        return Section("profile", "Profile", first + rest, total), first, rest[: len(central)]
 
     def upcoming(self) -> Section:
         """What lies ahead, and what is dated today unless it reads as done."""
@@ -133,7 +134,7 @@ class Candidates:
         """The last notes, led by a hand-over if nothing was noted after it."""
         worthy = self._notes[:1] + [
             each
-            for each in self._notes[1:]
+            for each in self._notes[1 : 2 * self._most]
             if each.salience != Salience.ROUTINE and not _is_handover(each.code)
         ]
         recent = sum(each.time >= self._wording.now - _RECENT for each in worthy)
@@ -175,10 +176,11 @@ class Candidates:
         keys, stored = [each.key for each in quoted], {each.id for each in quoted}
         among = f"{self._past} AND key = ANY(%(keys)s)"
         older = openings(self._sql, among, _MOST_RANKED, keys=keys, **self._params)
-        notes = {each.key: each for each in self._notes + older if not _is_handover(each.code)}
+        unique = {each.key: each for each in older + self._notes if not _is_handover(each.code)}
+        notes = sorted(unique.values(), key=lambda note: (note.time, note.key), reverse=True)
         chosen = [
             note
-            for note in by_worth(list(notes.values()), favoured=keys)
+            for note in by_worth(notes, favoured=keys)
             if note.salience < Salience.CONVENTION or note.key in keys
         ][: self._most + _ALWAYS_LATEST]
 

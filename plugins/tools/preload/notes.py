@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from hipocampo import Sql
-from hipocampo.plugins.text.salience import Salience, salience, states_convention
+from hipocampo.plugins.text.salience import Salience, saliences, states_convention
 from hipocampo.plugins.text.terms import terms
 
 _OPENING = 400
@@ -21,7 +20,8 @@ _WORTH = {
     Salience.PLAIN: 0.35,
     Salience.ROUTINE: 0.02,
 }
-_STANDING, _RESTATED, _NEWEST = 1.3, 1.2, 1.2
+# Factors for a note that states a convention, was saved again, is quoted by a summary, or is new.
+_STANDING, _RESTATED, _FAVOURED, _NEWEST = 1.3, 1.2, 1.3, 1.2
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,14 @@ class Note:
     time: datetime
     restated: bool
     text: str
-
-    @cached_property
-    def salience(self) -> Salience:
-        return salience(self.text, self.memory_type)
+    salience: Salience
 
 
 def openings(sql: Sql, condition: str, most: int, **params: Any) -> list[Note]:
     """The latest memories that meet a condition, each with the start of its text."""
     # `+ 0` keeps the planner from walking all passages in the order of their ids.
     rows = sql.all(
-        f"""SELECT m.*, left(p.text, {_OPENING})
+        f"""SELECT m.*, left(p.text, {_OPENING}) AS text
             FROM (SELECT key, memory_type, code, time, mentioned_at > saved_at AS restated
                   FROM hipocampo.memories WHERE namespace = %(namespace)s AND {condition}
                   ORDER BY time DESC, key DESC LIMIT {most:d}) m,
@@ -52,7 +49,8 @@ def openings(sql: Sql, condition: str, most: int, **params: Any) -> list[Note]:
             ORDER BY m.time DESC, m.key DESC""",
         **params,
     )
-    return [Note(*row) for row in rows]
+    ratings = saliences([(row.text, row.memory_type) for row in rows])
+    return [Note(**row._asdict(), salience=each) for row, each in zip(rows, ratings, strict=True)]
 
 
 def by_worth(notes: Sequence[Note], favoured: Iterable[int] = ()) -> list[Note]:
@@ -69,6 +67,6 @@ def by_worth(notes: Sequence[Note], favoured: Iterable[int] = ()) -> list[Note]:
         value = _WORTH[note.salience] * sum(rarities) / (len(rarities) + 1)
         value *= _STANDING if states_convention(note.text) else 1
         value *= _RESTATED if note.restated else 1
-        value *= 2 if note.key in favourites else 1
+        value *= _FAVOURED if note.key in favourites else 1
         worth[note.key] = value * _NEWEST ** (1 - age / len(notes))
     return sorted(notes, key=lambda note: -worth[note.key])

@@ -22,6 +22,8 @@ from hipocampo.services.vectors import StoredVectors, stored_vectors
 
 VITAL = 0.6
 """The worth, on a scale of about 0 to 1, from which a fact counts as vital."""
+CENTRAL = 0.35
+"""The worth under which a fact counts as trivia."""
 _READ = 400
 _NEAREST = 200
 
@@ -49,7 +51,7 @@ _LIMITS = r"""
     |must\s(?:never|avoid)|no\s(?:pued[oe]|deb[oe])\s(?!soportar|ver\sni)\w+|prohibid[oa]|forbidden
     |vegan[oa]?|vegetarian[oa]?|halal|kosher|(?:never|not|n't)\s(?:eat|drink)s?|no\s(?:com[oe]|beb[oe])
     |visa|visado|work\spermit"""
-_CENTRAL = r"""
+_IDENTITY = r"""
     name\sis|called|(?:me|se)\sllam[oa]|pronouns|pronombres|liv(?:e|es)\sin|viv[oe]\sen|time\s?zone
     |zona\shoraria|works?\s(?:at|as|for)|trabaj[oa]\s(?:en|como|de|para)|wife|husband|partner|married
     |espos[oa]|marido|mujer|pareja|sons?|daughters?|hij[oa]s?|answers?|repl(?:y|ies)|respuestas?
@@ -61,7 +63,7 @@ _CUES = [
         (_HEALTH, 1.0, 0.35),
         (_DEPENDANTS, 0.8, 0.25),
         (_LIMITS, 0.7, 0.2),
-        (_CENTRAL, 0.4, 0.1),
+        (_IDENTITY, 0.4, 0.2),
     ]
 ]
 
