@@ -26,7 +26,10 @@ FIXES = {
     40: "Session cookies were lost on Safari; the root cause was SameSite=None without Secure",
 }
 VITAL = [PEN, "Soy alérgica a la penicilina", "My father lives with us and cannot be left alone"]
-UNFORESEEN = ["One bite of mango and my throat closes", "Me falta un pulmón y me ahogo en las cuestas"]
+UNFORESEEN = [
+    "One bite of mango and my throat closes",
+    "Me falta un pulmón y me ahogo en las cuestas",
+]
 CENTRAL = ["My name is Marta", "Prefers short answers"]
 _LIKED = "jazz sushi hiking chess pottery surfing podcasts cider tulips comics origami karaoke"
 _USED = "Firefox Neovim Obsidian Spotify Fedora Thunderbird tmux Signal Inkscape Kitty Zotero Anki"

@@ -115,8 +115,9 @@ class Briefing:
         layout.fill(self._latest, self._latest.lines[:3])
         layout.fill(self._upcoming, up_to=0.1 * budget)
         layout.fill(self._profile, self._vital + self._central, up_to=0.3 * budget)
-        layout.fill(self._profile, up_to=0.1 * budget)
         layout.fill(self._exchanges, self._exchanges.lines[:2])
+        if layout.shown(self._decisions) == len(self._decisions.lines):
+            layout.fill(self._profile, up_to=0.2 * budget)
         # The rest goes round, a line at a time. Decisions get two turns.
         turns = [self._decisions, self._earlier, self._latest, self._decisions]
         facts = replace(self._profile, lines=self._vital + self._central)
@@ -125,7 +126,7 @@ class Briefing:
             pass
         for section in (self._decisions, self._earlier):
             layout.fill(section, skipping=True)
-        layout.fill(self._profile)
-        if layout.shown(self._earlier) == len(self._earlier.lines):
+        if all(layout.shown(each) == len(each.lines) for each in (self._decisions, self._earlier)):
+            layout.fill(self._profile)
             layout.fill(self._earlier, self._routine)
         return layout

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,9 +13,10 @@ from hipocampo.plugins.text.salience import Salience, saliences, states_conventi
 from hipocampo.plugins.text.terms import terms
 
 _OPENING = 400
+_RARE = 3  # A term that this few notes have names a subject.
 _WORTH = {
     Salience.DECISION: 1.0,
-    Salience.CONVENTION: 0.6,
+    Salience.CONVENTION: 0.8,
     Salience.FIX: 0.6,
     Salience.PLAIN: 0.35,
     Salience.ROUTINE: 0.02,
@@ -63,10 +64,21 @@ def by_worth(notes: Sequence[Note], favoured: Iterable[int] = ()) -> list[Note]:
     frequency = Counter(term for each in said for term in each if not term.isdigit())
     favourites, worth = set(favoured), {}
     for age, (note, own) in enumerate(zip(notes, said, strict=True)):
-        rarities = [frequency[term] ** -0.5 for term in own if term in frequency]
+        rarities = [min(_RARE / frequency[term], 1) ** 0.5 for term in own if term in frequency]
         value = _WORTH[note.salience] * sum(rarities) / (len(rarities) + 1)
         value *= _STANDING if states_convention(note.text) else 1
         value *= _RESTATED if note.restated else 1
         value *= _FAVOURED if note.key in favourites else 1
         worth[note.key] = value * _NEWEST ** (1 - age / len(notes))
+    # A later decision on a subject goes before an earlier one, which it may have changed.
+    earlier: dict[str, list[int]] = defaultdict(list)
+    for number in reversed(range(len(notes))):
+        if notes[number].salience >= Salience.CONVENTION:
+            rare = [term for term in said[number] if frequency[term] <= _RARE]
+            for other, shared in Counter(each for term in rare for each in earlier[term]).items():
+                if shared >= len(said[other]) / 3:
+                    key = notes[number].key
+                    worth[key] = max(worth[key], worth[notes[other].key])
+            for term in rare:
+                earlier[term].append(number)
     return sorted(notes, key=lambda note: -worth[note.key])

@@ -53,17 +53,18 @@ _LIMITS = r"""
     |visa|visado|work\spermit"""
 _IDENTITY = r"""
     name\sis|called|(?:me|se)\sllam[oa]|pronouns|pronombres|liv(?:e|es)\sin|viv[oe]\sen|time\s?zone
-    |zona\shoraria|works?\s(?:at|as|for)|trabaj[oa]\s(?:en|como|de|para)|wife|husband|partner|married
-    |espos[oa]|marido|mujer|pareja|sons?|daughters?|hij[oa]s?|answers?|repl(?:y|ies)|respuestas?
+    |zona\shoraria|works?\s(?:at|as|for)|trabaj[oa]\s(?:en|como|de|para)|married|casad[oa]
+    |prefers?|prefier[oe]|answers?|repl(?:y|ies)|respuestas?
     |respond\w+|explanations?|explicaciones|speaks?|habl[oa]"""
-# Each pattern comes with the worth that it gives alone, and what it adds to the model's estimate.
+# For each pattern: the worth that it gives without a vector, what it adds to the model's estimate,
+# and the least that this sum may be.
 _CUES = [
-    (re.compile(rf"\b(?:{pattern})\b", re.VERBOSE | re.ASCII), alone, bonus)
-    for pattern, alone, bonus in [
-        (_HEALTH, 1.0, 0.35),
-        (_DEPENDANTS, 0.8, 0.25),
-        (_LIMITS, 0.7, 0.2),
-        (_IDENTITY, 0.4, 0.2),
+    (re.compile(rf"\b(?:{pattern})\b", re.VERBOSE | re.ASCII), weights)
+    for pattern, *weights in [
+        (_HEALTH, 1.0, 0.35, VITAL),
+        (_DEPENDANTS, 0.8, 0.25, CENTRAL),
+        (_LIMITS, 0.7, 0.2, CENTRAL),
+        (_IDENTITY, 0.4, 0.15, CENTRAL),
     ]
 ]
 
@@ -83,8 +84,8 @@ def model() -> Model:
 def worth(text: str, estimate: float | None) -> float:
     """A fact's worth, from its words and from the model's estimate if there is one."""
     folded = fold_for_patterns(text[:_READ])
-    alone, bonus = next(((a, b) for cue, a, b in _CUES if cue.search(folded)), (0.1, 0.0))
-    return alone if estimate is None else estimate + bonus
+    alone, bonus, least = next((each for cue, each in _CUES if cue.search(folded)), (0.1, 0, 0))
+    return alone if estimate is None else max(estimate + bonus, least)
 
 
 def rate(memories: Memories, texts: Mapping[int, str]) -> dict[int, float]:
