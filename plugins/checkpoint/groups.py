@@ -92,17 +92,21 @@ def plan(memories: Memories, policy: Policy, project: str | None = None) -> list
     rows = f"FROM hipocampo.memories WHERE namespace = %(namespace)s AND {AGING}"
     if project:
         rows += f" AND {labels.same('project', 'project')}"
-    whole = sql.one(f"SELECT {_TALLY} {rows}", project=project)
-    if not whole.size:
+    # The oldest in the zone's order lies within a day of the lowest stored time.
+    oldest = sql.one(
+        f"SELECT {_TALLY} {rows} AND time <= (SELECT min(time) + interval '1 day' {rows})",
+        project=project,
+    )
+    if not oldest.size:
         return []
-    periods = _periods(policy, datetime.now(zone), times.local(_ends(whole, zone)[0], zone))
+    periods = _periods(policy, datetime.now(zone), times.local(_ends(oldest, zone)[0], zone))
     bounds = [bound for period in periods for bound in (period.since, period.until)]
     groups, name_of = [], cache(partial(labels.project_name, sql))
     for row in sql.all(
         f"""SELECT min(project) AS project, width_bucket(time, CASE WHEN {_IS_DAY}
                        THEN %(days)s::timestamptz[] ELSE %(bounds)s::timestamptz[] END) AS number,
                    {_TALLY}
-            {rows} GROUP BY hipocampo.label_key(project), 2 ORDER BY 1""",
+            {rows} GROUP BY {"" if project else "hipocampo.label_key(project),"} 2 ORDER BY 1""",
         bounds=bounds,
         days=[_first_day_from(bound, zone) for bound in bounds],
         project=project,

@@ -25,6 +25,8 @@ HANDOVER = "handover"
 _MOST_RANKED = 1000  # of each of the notes, the decisions and the profile's facts
 _MOST_RULES = 2500
 _MOST_EXCHANGES = 5
+_MOST_PERIODS = 16
+_LARGEST_PERIODS = 2  # In a long history, these reach back beyond the notes that are ranked.
 _SHORTEST_LINE = 40
 _SHORTEST_EXCHANGE = 40  # "Thanks" and its answer say nothing of the work.
 _RECENT = timedelta(days=7)
@@ -204,17 +206,13 @@ class Candidates:
         return Section("earlier", "Earlier", lines), self._lines(routine, text, by_time=True)
 
     def _periods(self) -> list[PastPeriod]:
-        """As many periods as could be quoted. Each project gets one before any gets a second."""
+        """The periods to ask for a summary, which is slow for a large one with no checkpoint."""
         summariser = self._memories.kernel.registry.service(SUMMARIES)
         if not summariser or not self._audience.known:
             return []
-        turns: Counter[tuple[str | None, str]] = Counter()
-        numbered = []
-        for period in summariser.past(self._memories, self._audience.project):
-            turns[period.project, period.scale] += 1
-            numbered.append((turns[period.project, period.scale], period))
-        numbered.sort(key=lambda pair: pair[0])
-        return [period for _, period in numbered[: self._most // 6 + 1]]
+        periods = summariser.past(self._memories, self._audience.project)
+        periods.sort(key=lambda period: -period.size)
+        return periods[: _MOST_PERIODS if len(self._notes) < _MOST_RANKED else _LARGEST_PERIODS]
 
     @cached_property
     def _notes(self) -> list[Note]:

@@ -22,7 +22,7 @@ from hipocampo.services.vectors import StoredVectors, stored_vectors
 
 VITAL = 0.6
 """The worth, on a scale of about 0 to 1, from which a fact counts as vital."""
-CENTRAL = 0.35
+CENTRAL = 0.45
 """The worth under which a fact counts as trivia."""
 _READ = 400
 _NEAREST = 200
@@ -64,7 +64,7 @@ _CUES = [
         (_HEALTH, 1.0, 0.35, VITAL),
         (_DEPENDANTS, 0.8, 0.25, CENTRAL),
         (_LIMITS, 0.7, 0.2, CENTRAL),
-        (_IDENTITY, 0.4, 0.15, CENTRAL),
+        (_IDENTITY, 0.5, 0.15, CENTRAL),
     ]
 ]
 

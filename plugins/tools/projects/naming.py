@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from hipocampo import Memories, Sql, fields
@@ -12,10 +13,10 @@ from hipocampo.plugins.tools.projects import folders, places, remotes, repositor
 from hipocampo.plugins.tools.projects.names import Names, endings
 from hipocampo.plugins.tools.projects.places import Place
 from hipocampo.plugins.tools.projects.repositories import Repository
+from hipocampo.services.conversations import CONVERSATIONS
 from hipocampo.services.projects import HOME_PROJECT
 
 _LONGEST_PATH = 4096
-_LONGEST_PLACE = 2000  # In bytes. PostgreSQL cannot index much more.
 _HOME = "~"
 
 
@@ -23,14 +24,20 @@ class Namer:
     def of_folder(
         self, memories: Memories, folder: str, remote: str = "", remember: bool = True
     ) -> str:
+        def mask(text: str) -> str:
+            store = memories.kernel.registry.service(CONVERSATIONS)
+            return (
+                store.masked(memories.kernel.memories(memories.namespace), text) if store else text
+            )
+
         sighting = Sighting.of(folder, remote, local=memories.operator)
-        project, news = Lookup(memories.sql, sighting).run()
+        project, news = Lookup(memories.sql, sighting, mask).run()
         if not (news and remember and sighting.local and not memories.read_only):
             return project
 
         def record(sql: Sql) -> str:
             places.lock(sql)
-            return Lookup(sql, sighting).run_and_store()
+            return Lookup(sql, sighting, mask).run_and_store()
 
         return memories.kernel.database.transact(record, memories.namespace)
 
@@ -68,8 +75,8 @@ class Sighting:
 class Lookup:
     """Finds the project of a sighting. A place that is already known costs one query."""
 
-    def __init__(self, sql: Sql, sighting: Sighting) -> None:
-        self._sql, self._seen = sql, sighting
+    def __init__(self, sql: Sql, sighting: Sighting, mask: Callable[[str], str]) -> None:
+        self._sql, self._seen, self._mask = sql, sighting, mask
         self._names = Names(sql, exclusive=sighting.local)
         wanted = [*sighting.upwards, sighting.remote, _HOME]
         if repository := sighting.repository:
@@ -79,11 +86,12 @@ class Lookup:
     def run(self) -> tuple[str, list[Place]]:
         """The project, and the rows that the table lacks."""
         project, rows = self._find()
-        unique = {row.place: row for row in rows if len(row.place.encode()) <= _LONGEST_PLACE}
+        unique = {row.place: row for row in rows}
         return project, [row for row in unique.values() if self._known.get(row.place) != row]
 
     def run_and_store(self) -> str:
         project, news = self.run()
+        news = [places.concealed(row, self._mask) for row in news]
         places.store(self._sql, news)
         if self._names.followed:
             self._sql.run(
@@ -124,7 +132,7 @@ class Lookup:
             self._known_project(repository, remote)
             or self._relative(repository, remote)
             or self._names.join(filter(None, [remote, repository.main]))
-            or self._names.fresh(remote or repository.main)
+            or self._names.fresh(self._mask(remote or repository.main))
         )
         rows = [Place(remote, "remote", project)] if remote and remote not in self._known else []
         for path in (repository.top, repository.main):
@@ -160,7 +168,7 @@ class Lookup:
         project = (
             (here.project if here and not here.remote else None)
             or self._names.join([seen.remote, *seen.upwards[:1]])
-            or self._names.fresh(seen.remote)
+            or self._names.fresh(self._mask(seen.remote))
         )
         return project, [Place(seen.remote, "remote", project), *self._former_clone(project)]
 
@@ -183,7 +191,7 @@ class Lookup:
         for path in (folder, *(each for each in parents if not folders.is_collection(each))):
             if project := self._names.join([path]):
                 return project, [Place(path, "folder", project)]
-        project = self._names.fresh(folder)
+        project = self._names.fresh(self._mask(folder))
         return project, [Place(folder, "folder", project)]
 
     def _is_one_project(self, folder: str) -> bool:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from hipocampo import Sql
+
+_LONGEST = 2000  # In bytes. PostgreSQL cannot index much more.
 
 
 class Place(NamedTuple):
@@ -26,8 +29,26 @@ def select(sql: Sql, condition: str = "true", **params: Any) -> list[Place]:
 
 
 def among(sql: Sql, places: Sequence[str]) -> dict[str, Place]:
-    found = select(sql.prepared, "place = ANY(%(places)s)", places=list(places))
-    return {each.place: each for each in found}
+    """The rows of these places, whether they are stored as they are or concealed."""
+    meant = {form: place for place in places for form in (place, _digest(place))}
+    rows = [
+        row._replace(place=meant[row.place], remote=meant.get(row.remote, row.remote))
+        for row in select(sql.prepared, "place = ANY(%(places)s)", places=list(meant))
+    ]
+    return {row.place: row for row in rows}
+
+
+def concealed(row: Place, mask: Callable[[str], str]) -> Place:
+    """A path or a remote that holds a secret, or is too long to index, is stored as a hash."""
+
+    def safe(text: str) -> str:
+        return text if len(text.encode()) <= _LONGEST and mask(text) == text else _digest(text)
+
+    return row._replace(place=safe(row.place), remote=row.remote and safe(row.remote))
+
+
+def _digest(place: str) -> str:
+    return f"hidden:{hashlib.sha256(place.encode()).hexdigest()[:32]}"
 
 
 def store(sql: Sql, places: Iterable[Place]) -> None:

@@ -76,7 +76,7 @@ def test_vital_facts_come_before_trivia_even_in_words_that_no_list_has(year):
     profile = section(brief(year, budget=1600).text, "Profile")
     for fact in (*shop_year.VITAL, *shop_year.UNFORESEEN):
         assert fact in profile
-    assert not any(fact in profile for fact in shop_year.TRIVIA)
+    assert not any(fact in profile for fact in shop_year.TRIVIA), profile
     assert all(fact in brief(year).text for fact in shop_year.CENTRAL)
 
 

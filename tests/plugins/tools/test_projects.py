@@ -170,6 +170,13 @@ def test_a_broken_repository_still_gets_a_name(name, home):
     assert len(name("/" + "x" * 5000)) == 100
 
 
+def test_a_secret_in_a_path_is_not_stored_and_the_folder_is_still_known(memories, name, home):
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    first = name(home / secret)
+    assert first == name(home / secret / "src") != name(home / secret.replace("a1", "b7"))
+    assert secret[4:] not in first + everything_stored(memories)
+
+
 def test_nothing_is_written_unasked_and_a_token_never_reads_the_disk(memories, name, home):
     shop = repository(home / "checkout", SHOP)
     assert name(shop, remember=False) == "shop"
