@@ -6,7 +6,19 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hipocampo import Memories, Offer, Reply, Tool, fields, hookimpl, tool
+from hipocampo import (
+    Indexer,
+    Kernel,
+    Memories,
+    Migrations,
+    Offer,
+    Options,
+    Reply,
+    Tool,
+    fields,
+    hookimpl,
+    tool,
+)
 
 
 @tool(command="preload", read_only=True, positional=("project_path",))
@@ -22,6 +34,22 @@ def preload_context(
     from hipocampo.plugins.tools.preload.briefing import brief
 
     return brief(memories, project_path.strip(), project, budget)
+
+
+def _marks(kernel: Kernel, options: Options) -> Indexer:
+    from hipocampo.plugins.tools.preload.marks import Marks
+
+    return Marks()
+
+
+@hookimpl
+def hipocampo_indexers() -> list[Offer[Indexer]]:
+    return [Offer("briefing", _marks)]
+
+
+@hookimpl
+def hipocampo_migrations() -> Migrations:
+    return Migrations(__name__)
 
 
 @hookimpl

@@ -16,17 +16,19 @@ from hipocampo.plugins.text.terms import fold
 from hipocampo.plugins.tools.preload import vital
 from hipocampo.plugins.tools.preload.audience import Audience
 from hipocampo.plugins.tools.preload.layout import Line, Section
+from hipocampo.plugins.tools.preload.marks import MARKED
 from hipocampo.plugins.tools.preload.notes import Note, by_worth, openings
 from hipocampo.plugins.tools.preload.wording import Wording, flat
 from hipocampo.services.conversations import ANSWER, CONVERSATIONS, TARGET
 from hipocampo.services.summaries import AGING, SUMMARIES, PastPeriod
 
 HANDOVER = "handover"
-_MOST_RANKED = 1000  # of each of the notes, the decisions and the profile's facts
+_MOST_RANKED = 500  # of each of the notes, the decisions and the profile's facts
 _MOST_RULES = 2500
 _MOST_EXCHANGES = 5
 _MOST_PERIODS = 16
 _LARGEST_PERIODS = 2  # In a long history, these reach back beyond the notes that are ranked.
+_LARGE_STORE = 20_000  # memories; beyond this, summarising a long history would delay a hook
 _SHORTEST_LINE = 40
 _SHORTEST_EXCHANGE = 40  # "Thanks" and its answer say nothing of the work.
 _RECENT = timedelta(days=7)
@@ -72,6 +74,7 @@ class Candidates:
         found = openings(self._sql, facts, _MOST_RANKED, **self._params)
         total = len(found)
         if total == _MOST_RANKED:
+            found += openings(self._sql, f"{facts} AND {MARKED}", _MOST_RANKED, **self._params)
             total, likely = self._count(facts), vital.likely(self._memories)
             among = f"{facts} AND key = ANY(%(keys)s)"
             found += openings(self._sql, among, _MOST_RANKED, keys=likely, **self._params)
@@ -121,9 +124,13 @@ class Candidates:
         typed = f"{self._past} AND memory_type = 'decision'"
         found = openings(self._sql, typed, _MOST_RANKED, **self._params)
         unread = self._count(typed) - len(found) if len(found) == _MOST_RANKED else 0
+        others = self._notes
+        if len(others) >= _MOST_RANKED:
+            marked = openings(self._sql, f"{self._past} AND {MARKED}", _MOST_RANKED, **self._params)
+            others = list({note.key: note for note in others + marked}.values())
         worded = [
             note
-            for note in self._notes
+            for note in others
             if note.memory_type != "decision" and note.salience >= Salience.CONVENTION
         ]
         notes = [note for note in found + worded if not _is_handover(note.code)]
@@ -210,9 +217,12 @@ class Candidates:
         summariser = self._memories.kernel.registry.service(SUMMARIES)
         if not summariser or not self._audience.known:
             return []
+        is_long = len(self._notes) >= _MOST_RANKED
+        if is_long and self._memories.catalogue.counters().live_memories > _LARGE_STORE:
+            return []
         periods = summariser.past(self._memories, self._audience.project)
         periods.sort(key=lambda period: -period.size)
-        return periods[: _MOST_PERIODS if len(self._notes) < _MOST_RANKED else _LARGEST_PERIODS]
+        return periods[: _LARGEST_PERIODS if is_long else _MOST_PERIODS]
 
     @cached_property
     def _notes(self) -> list[Note]:

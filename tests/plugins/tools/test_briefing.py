@@ -80,10 +80,12 @@ def test_vital_facts_come_before_trivia_even_in_words_that_no_list_has(year):
     assert all(fact in brief(year).text for fact in shop_year.CENTRAL)
 
 
-def test_an_old_vital_fact_is_found_in_a_profile_too_large_to_read(year, monkeypatch):
+def test_old_vital_facts_and_decisions_are_found_in_a_store_too_large_to_read(year, monkeypatch):
     monkeypatch.setattr("hipocampo.plugins.tools.preload.candidates._MOST_RANKED", 10)
     monkeypatch.setattr(vital, "_NEAREST", 10)
-    assert PEN in brief(year).text
+    monkeypatch.setattr("hipocampo.plugins.tools.preload.candidates._LARGE_STORE", 10)
+    text = brief(year).text
+    assert all(each in text for each in (PEN, shop_year.UNFORESEEN[0], CENTS))
 
 
 def test_without_vectors_the_words_find_vital_facts_and_a_pinned_fact_always_shows(wordy):
