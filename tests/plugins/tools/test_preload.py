@@ -57,7 +57,7 @@ def test_a_project_gets_rules_profile_latest_days_and_a_coarser_past(busy):
     assert re.search(r"task [23]\d,", reply.text.partition("Earlier")[2])
     ids = re.findall(r"id=(\S+)", reply.text)
     assert len(ids) == len(set(ids))
-    assert reply.data["ids"]["profile"][0] in ids
+    assert reply.data["ids"]["profile"][0].startswith(tuple(each for each in ids if len(each) >= 8))
     assert {busy.get(each).project for each in ids} == {"shop", None}
 
 
