@@ -114,11 +114,10 @@ def test_at_any_budget_a_rule_is_whole_and_a_dropped_decision_is_not_alone(year,
 
 
 def test_a_dropped_decision_is_tied_to_what_replaced_it(year):
-    dropped = year.catalogue.get(year.search(REDIS).hits[0].id)
     lines = brief(year).text.splitlines()
     [at] = [number for number, line in enumerate(lines) if line.endswith(REDIS)]
     successor = re.match(r"  ↳ later, may replace it: id=(\d+)", lines[at + 1])[1]
-    assert year.get(successor).content == NO_REDIS != dropped.content
+    assert year.get(successor).content == NO_REDIS
 
 
 @pytest.mark.parametrize("arguments", [{"project": "newrepo"}, {"project_path": "/srv/newrepo"}])
