@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from math import isnan
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -141,6 +142,20 @@ def _listed(value: Any) -> list[Any]:
 
 def records(place: str, row: Mapping[str, Any], dates: Dates) -> Iterator[Item]:
     """Yield the record for a row with any notices, or else why the row is invalid."""
+    # Tables that Python writes have NaN in their empty cells. The first release read it as "nan".
+    gaps = {name: None for name, each in row.items() if isinstance(each, float) and isnan(each)}
+    for item in _read(place, {**row, **gaps}, dates):
+        if gaps and isinstance(item, Record):
+            *_, former = _read(place, row, dates)
+            item = (
+                replace(item, former=former.former or former)
+                if isinstance(former, Record)
+                else item
+            )
+        yield item
+
+
+def _read(place: str, row: Mapping[str, Any], dates: Dates) -> Iterator[Item]:
     values = {name: value for name, value in row.items() if value not in (None, "")}
     names = recognised(tuple(row))
     if "content" not in names:

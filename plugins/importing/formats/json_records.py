@@ -8,7 +8,7 @@ from typing import Any
 from hipocampo.plugins.importing.api import Invalid, Item, Match, Source
 from hipocampo.plugins.importing.formats import columns, mem0
 from hipocampo.plugins.importing.formats.dates import Dates
-from hipocampo.plugins.importing.formats.json_text import Found, document_values, line_values
+from hipocampo.plugins.importing.formats.json_text import Found, document_values, line_values, start
 
 _BY_LINE = (".jsonl", ".ndjson")
 _LISTS = ("results", "records", "items", "data", "notes", "entries")
@@ -16,7 +16,7 @@ _LISTS = ("results", "records", "items", "data", "notes", "entries")
 
 class JsonRecords:
     def recognise(self, source: Source) -> Match:
-        looks_so = source.head[:1] in ("[", "{") and source.suffix in ("", ".txt")
+        looks_so = start(source)[:1] in ("[", "{") and source.suffix in ("", ".txt")
         return Match(looks_so or source.suffix in (".json", *_BY_LINE))
 
     def read(self, source: Source) -> Iterator[Item]:
@@ -38,7 +38,7 @@ class JsonRecords:
 
 
 def _values(source: Source) -> Iterator[Found]:
-    by_line = source.suffix in _BY_LINE and not source.head.startswith(("[", "{\n"))
+    by_line = source.suffix in _BY_LINE and not start(source).startswith(("[", "{\n"))
     return line_values(source) if by_line else document_values(source, _holds_records)
 
 

@@ -20,17 +20,26 @@ _TOO_DEEP = f"It is nested more than {_DEEPEST} levels deep."
 _MOST_DIGITS = 4300
 _TOO_LONG = "It has a number with too many digits. Put quotes around it."
 _DIGITS = re.compile("[0-9]{20,}")
+_TEXT_OR_NO_NUMBER = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*"?)|NaN|-?Infinity')
+FENCE = re.compile(r"```[a-zA-Z]*[ \t]*(?:\n|\Z)")
+"""A line that opens or closes a block of code, as around data that was copied from a chat."""
 
 Found = tuple[str, Any] | Invalid | Notice
 """A pair of (place, value), or else a problem or a notice to report."""
 HoldsRecords = Callable[[str, Any, Collection[str]], bool]
-"""Judges a list by its key, its first item (None if it is empty) and the keys before it."""
+"""Judges a list by its key, its first item (None if it is empty) and the other keys so far."""
+
+
+def start(source: Source) -> str:
+    """The source's head, without a fence before it."""
+    fence = FENCE.match(source.head)
+    return source.head[fence.end() :].lstrip() if fence else source.head
 
 
 def first_object(source: Source) -> dict[str, Any]:
     """The first line as a JSON object; empty if it is none."""
     try:
-        value = json.loads(source.head.partition("\n")[0])
+        value = json.loads(start(source).partition("\n")[0])
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
@@ -40,8 +49,8 @@ def key_paths(text: str) -> set[str]:
     """The keys in the start of a JSON text, each as a path such as `entities.item.name`."""
     paths = set()
     with suppress(ijson.JSONError, ValueError):
-        start = _DIGITS.sub("0", text).encode(errors="replace")
-        for prefix, event, name in ijson.parse(start, multiple_values=True, buf_size=256):
+        readable = _with_nulls(_DIGITS.sub("1", text)).encode(errors="replace")
+        for prefix, event, name in ijson.parse(readable, multiple_values=True, buf_size=256):
             if event == "map_key":
                 paths.add(f"{prefix}.{name}" if prefix else name)
             elif prefix.count(".") > _DEEPEST:
@@ -51,13 +60,11 @@ def key_paths(text: str) -> set[str]:
 
 def line_values(source: Source, limit: int = MAX_RECORD) -> Iterator[Found]:
     for number, line in enumerate(source.lines(limit), 1):
-        if line.strip():
+        if line.strip() and not FENCE.fullmatch(line):
             place = f"line {number}"
             try:
-                yield (
-                    place,
-                    json.loads(line.lstrip("\ufeff"), object_pairs_hook=_object, parse_int=_whole),
-                )
+                text = line.lstrip("\ufeff")
+                yield place, json.loads(text, object_pairs_hook=_object, parse_int=_whole)
             except json.JSONDecodeError as error:
                 yield Invalid(place, f"It is not JSON: {error.msg}, column {error.colno}.")
             except ValueError as error:
@@ -83,6 +90,11 @@ def document_values(source: Source, holds_records: HoldsRecords) -> Iterator[Fou
         raise document.fault("It has a \\u escape that stands for no character.") from None
     except ArithmeticError:  # An exponent is out of range.
         raise document.fault(_TOO_LONG) from None
+
+
+def _with_nulls(text: str) -> str:
+    """Python writes a missing number as NaN, which is not JSON."""
+    return _TEXT_OR_NO_NUMBER.sub(lambda found: found[1] or "null", text)
 
 
 def _whole(digits: str) -> int:
@@ -113,12 +125,17 @@ class _Document:
 
     def read(self, size: int) -> bytes:
         piece = next(self._pieces, "") if size else ""
+        if self._line_ended and FENCE.fullmatch(piece):
+            piece = "\n"
         if piece:
             self._line += self._line_ended
             self._line_ended = piece.endswith("\n")
         self._record_size += len(piece)
         if self._record_size > MAX_RECORD:
             raise self.fault(f"A record has over {MAX_RECORD:,} characters, the limit.")
+        if "NaN" in piece or "Infinity" in piece:
+            opening = f'"{self._carried}' if self._in_string else ""
+            piece = _with_nulls(opening + piece)[len(opening) :]
         self._check_numbers(piece)
         return piece.encode()
 
@@ -159,13 +176,15 @@ class _Document:
                 continue
             items = self._items()
             first = list(islice(items, 1))
-            if self._holds_records(name, first[0][1] if first else None, [n for n, _ in pairs]):
+            if first and self._holds_records(name, first[0][1], dict(pairs)):
                 lists.append(name)
                 for item in chain(first, items):
                     yield item
                     self._record_size = 0
             else:
                 pairs.append((name, [item for _, item in chain(first, items)]))
+        others = dict(pairs)
+        lists += [n for n, value in pairs if value == [] and self._holds_records(n, None, others)]
         if not lists:
             yield place, self._unique(pairs)
         elif unread := ", ".join(name for name, value in pairs if value not in (None, [], {})):

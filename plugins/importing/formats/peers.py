@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sqlite3
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
@@ -40,23 +40,30 @@ class ReferenceServer:
     """The knowledge graph of the MCP reference server: a memory for each observation and edge."""
 
     def recognise(self, source: Source) -> Match:
-        if source.suffix in (".md", ".markdown") or not source.head.startswith(("{", "[")):
+        if source.suffix in (".md", ".markdown"):
             return Match.NO
         # The server itself passes over a damaged line, so the first one does not decide.
-        texts = (source.head, source.head.partition("\n")[2] if _is_by_line(source) else "")
+        head = json_text.start(source)
+        texts = (head, head.partition("\n")[2] if _is_by_line(source) else "")
         return Match.CERTAIN if any(map(_is_graph, texts)) else Match.NO
 
     def read(self, source: Source) -> Iterator[Item]:
         if _is_by_line(source):
             return _each_object(json_text.line_values(source), _graph_records)
-        values = json_text.document_values(source, lambda name, *_: name in _LISTS)
+        values = json_text.document_values(source, _holds_nodes)
         return _each_object(values, _graph_records)
 
 
+def _holds_nodes(name: str, first: Any, others: Collection[str]) -> bool:
+    return name in _LISTS and "name" not in others  # An entity may list its own relations.
+
+
 def _is_by_line(source: Source) -> bool:
-    first = source.head.partition("\n")[0].strip()
-    is_whole = first.startswith("{") and (first.endswith("}") or source.suffix == ".jsonl")
-    return is_whole and first != "{" and json_text.key_paths(first).isdisjoint(_LISTS)
+    lines = [each.strip() for each in json_text.start(source).split("\n", 2)[:2]]
+    keys = json_text.key_paths("".join(lines))
+    if lines[0].startswith("[") or any(_holds_nodes(name, None, keys) for name in keys):
+        return False
+    return any(each.startswith("{") and each.endswith("}") for each in lines)
 
 
 def _is_graph(text: str) -> bool:
@@ -78,7 +85,7 @@ class MemoryService:
             with suppress(InvalidInput), closing(_service_rows(source)) as rows:
                 next(rows, None)
                 return Match.CERTAIN
-        is_export = source.head.startswith("{") and re.search(
+        is_export = json_text.start(source).startswith("{") and re.search(
             r'(?<!\\)"(export_metadata|exported_memories)":', source.head
         )
         return Match.CERTAIN if is_export else Match.NO

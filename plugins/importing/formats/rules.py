@@ -19,6 +19,7 @@ _CLIENT_FOLDERS = (".claude", ".codex", ".gemini", ".config/opencode")
 _COMMENT = re.compile(r"<!--.*-->", re.DOTALL)
 _INCLUDES = re.compile(r"(@\S+\s*)+")
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*_.!\n]{1,80}\1:?")
+_NO_BREAK = re.compile(r"^( *(?:[-*+]|#+))\xa0", re.MULTILINE)  # as in text copied from a web page
 _LEAD_IN = re.compile(r"[^\n]{1,300}:[*_]*")
 
 
@@ -73,6 +74,7 @@ def parts(path: Path, whole: Record, body: str) -> Iterator[Item]:
 
 def _rules(body: str) -> list[_Rule]:
     """A rule is a paragraph or an item of a list, with the code and the tables that follow it."""
+    body = _NO_BREAK.sub(r"\1 ", body)
     lines = body.split("\n")
 
     def source(node: SyntaxTreeNode) -> str:

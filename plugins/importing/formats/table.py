@@ -21,6 +21,7 @@ from hipocampo.plugins.importing.api import (
 )
 from hipocampo.plugins.importing.formats import columns
 from hipocampo.plugins.importing.formats.dates import Dates
+from hipocampo.plugins.importing.formats.json_text import FENCE
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # a control character, since csv needs one
@@ -116,7 +117,7 @@ def _rows(source: Source, header: _Header) -> Iterator[tuple[str, dict[str, str]
         if cells is None:
             return
         bare = [cell.strip() for cell in cells]
-        if not any(bare):
+        if not any(bare) or (len(cells) == 1 and FENCE.fullmatch(bare[0])):
             continue
         if bare == header.names:
             yield place, Notice(place, "A repeat of the header was not imported.")

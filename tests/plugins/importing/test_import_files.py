@@ -53,6 +53,11 @@ SAME = {
     "list.jsonl": json.dumps(OBJECTS),
     "results.json": json.dumps({"count": 2, "next": None, "results": OBJECTS}),
     "records.json": json.dumps({"source": {"sdk": "python"}, "records": OBJECTS}, indent=2),
+    "fenced.json": f"```json\n{json.dumps(OBJECTS, indent=2)}\n```",
+    "fenced.jsonl": f"```\n{LINES}\n```\n",
+    "fenced.csv": f"```csv\n{CLEAN}```\n",
+    "gaps.jsonl": LINES.replace('"project": null', '"tags": NaN, "memory_type": NaN'),
+    "gaps.json": json.dumps(OBJECTS).replace('"project": null', '"tags": NaN, "n": -Infinity'),
     "total.csv": CLEAN + "Total,,2,,\n",
     "short-total.csv": CLEAN + "Total: 2 notes\n",
     "total-aside.csv": CLEAN + "2,Grand total,,,\n",
@@ -112,6 +117,13 @@ def test_what_cannot_be_read_for_certain_is_refused_with_its_cause(memories, wri
     with pytest.raises(InvalidInput, match=complaint):
         imported(memories, write(name, content))
     assert memories.log() == []
+
+
+def test_digits_and_nan_inside_a_long_text_stay_text(memories, write):
+    text = 'NaN \\" ' * 9 + "7" * 5000
+    rows = [{"content": "B", "a": text, "b": float("nan")}]
+    imported(memories, write("a.json", json.dumps({"log": text * 120, "memories": rows})))
+    assert stored(memories)[0].metadata["a"] == text
 
 
 def test_options_settle_the_encoding_and_the_order_of_dates(memories, write):

@@ -26,6 +26,7 @@ GRAPHS = {
     "untyped.jsonl": lines(ENTITY, EDGE),
     "underscore.jsonl": lines({"_type": "entity", **ENTITY}, {"_type": "relation", **EDGE}),
     "list.json": "[" + lines(*TYPED).replace("\n", ",\n") + "]",
+    "fenced.json": f"```json\n{json.dumps(TYPED, indent=1)}\n```",
     "marked.jsonl": lines({"type": "_aim", "source": "mcp-knowledge-graph"}, *TYPED),
 }
 
@@ -37,11 +38,24 @@ def test_a_graph_in_any_shape_is_the_reference_servers_file(memories, write, nam
     assert counts(imported(memories, write("memory.jsonl", lines(*TYPED)))) == {"present": 2}
 
 
+def test_a_graph_with_a_damaged_first_line_is_still_a_graph(memories, write):
+    file = write("memory.json", f"// mine\n{lines(*TYPED)}")
+    assert counts(imported(memories, file, skip_invalid=True)) == {"added": 2, "skipped": 1}
+
+
 def test_a_record_is_not_mistaken_for_a_graph_or_for_a_list_of_records(memories, write):
     imported(memories, write("a.jsonl", lines({"content": "Audit", **ENTITY})))
     imported(memories, write("b.jsonl", lines({"content": "Call", "input": TYPED})))
     imported(memories, write("c.json", lines({"content": "Poll", "results": [{"text": "Yes"}]})))
-    assert texts(memories) == ["Audit", "Call", "Poll"]
+    imported(memories, write("d.json", lines({"results": [], "text": "Vote"})))
+    imported(memories, write("e.jsonl", lines(TYPED[0] | {"relations": []})))
+    assert texts(memories) == [
+        "Audit",
+        "Call",
+        "Poll",
+        "Vote",
+        "billing (service): Listens on 8443",
+    ]
 
 
 def mem0(number, text, **fields):
