@@ -10,6 +10,8 @@ from hipocampo import (
     InvalidInput,
     Memories,
     Memory,
+    NotFound,
+    Operation,
     Reply,
     Supersedes,
     Version,
@@ -17,6 +19,7 @@ from hipocampo import (
     parse,
     tool,
 )
+from hipocampo.services.conversations import CONVERSATIONS
 
 _EMPTY: dict[str, Any] = {
     "memory_type": "",
@@ -31,6 +34,7 @@ _EMPTY: dict[str, Any] = {
 }
 _ATTACHMENTS = ("code_snippet", "extra")
 _FIELDS = ("content", *_EMPTY)
+_OTHER_CHANGES = ("summary", "clear", "supersedes", "distinct_from", "reviewed")
 
 
 def _clearable(names: list[str]) -> list[str]:
@@ -55,9 +59,7 @@ class _Pinning(BaseModel, defer_build=True):
 def _keep_pin(memories: Memories, given: dict[str, Any], notices: list[str]) -> dict[str, Any]:
     """Ignore pinned=false beside other changes, since some models fill in every argument."""
     pinning = parse(_Pinning, given)
-    other_changes = given.keys() & {*_FIELDS, "summary", "clear", "supersedes", "distinct_from"} - {
-        "pinned"
-    }
+    other_changes = (given.keys() - {"pinned"}) & {*_FIELDS, *_OTHER_CHANGES}
     if pinning.pinned is not False or not other_changes:
         return given
     if "pinned" not in pinning.clear and memories.get(pinning.id).pinned:
@@ -69,7 +71,7 @@ def _keep_pin(memories: Memories, given: dict[str, Any], notices: list[str]) -> 
     command="update",
     destructive=True,
     idempotent=True,
-    unlisted=("summary", "format"),
+    unlisted=("summary", "format", "reviewed"),
     from_agent=_keep_pin,
 )
 def update_hipocampo(
@@ -93,6 +95,7 @@ def update_hipocampo(
         fields.MemoryIds | None, Field(description="Ids of look-alikes that are true as well")
     ] = None,
     version: Version = 0,
+    reviewed: fields.MemoryIds | None = None,
 ) -> Reply:
     """Correct a memory of either kind. Only the fields given change; earlier versions are kept."""
     if content and summary and content != summary:
@@ -114,6 +117,10 @@ def update_hipocampo(
         if changes.get(name):
             raise InvalidInput(f"{name} is given a value and is also in clear. Choose one.")
         changes[name] = _EMPTY[name]
+    if reviewed:
+        if changes or supersedes or distinct_from:
+            raise InvalidInput("Send reviewed with id alone, and other changes in their own call.")
+        return _mark_reviewed(memories, [id, *reviewed])
     if not (changes or supersedes or distinct_from or version):
         raise InvalidInput(
             "Give at least one field to change, such as content. To empty one, list it in clear."
@@ -143,6 +150,24 @@ def update_hipocampo(
         named = (name if _value(after, name) else f"{name} (cleared)" for name in changed)
         reply.notices.insert(0, f"Changed: {', '.join(named)}.")
     return reply
+
+
+def _mark_reviewed(memories: Memories, ids: list[str]) -> Reply:
+    """End a review of conversations. The prompt that hands them out teaches this argument."""
+    store = memories.kernel.registry.service(CONVERSATIONS)
+    if store is None:
+        raise InvalidInput("No enabled plugin keeps conversations.")
+    stored, missing = [], []
+    for each in dict.fromkeys(ids):
+        try:
+            stored.append(memories.get(each).id)
+        except NotFound:  # It may have been erased during the review.
+            missing.append(each)
+    operation = Operation("review", "conversations")
+    count = store.mark_reviewed(memories, stored, operation)
+    text = f"Marked as reviewed: {count}" + (f" (operation={operation.id})" if count else "")
+    notices = [f"No memory has the id {', '.join(missing)}."] if missing else []
+    return Reply(text, {"reviewed": count, "operation": operation.id}, notices)
 
 
 def _value(memory: Memory, name: str) -> object:
