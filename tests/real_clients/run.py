@@ -1,6 +1,6 @@
 """Runs the real Claude Code, Codex and Gemini CLI with Hipocampo's hooks and a stand-in model.
 
-It is no part of CI. It needs Linux, the three clients, and a cache that `hipocampo init` has filled:
+It is no part of CI. It needs Linux, the three clients, and the downloads of `hipocampo init`:
 
     npm install --prefix CLIENTS @anthropic-ai/claude-code @openai/codex @google/gemini-cli
     PATH=CLIENTS/node_modules/.bin:$PATH unshare --net python tests/real_clients/run.py NEW_FOLDER
@@ -37,6 +37,8 @@ ERROR = "ld: cannot find -lquartzdb: No such file or directory"
 FIX = "Install libquartzdb-dev and export LIBRARY_PATH=/opt/quartz/lib before linking."
 NOTE = "The staging database of the shop listens on port 6543, behind pgbouncer."
 QUESTION = "Which port does the staging database of the shop listen on?"
+FAILING = f"echo '{ERROR}' >&2; exit 1"
+WARM_UP = 12  # seconds
 
 
 class World:
@@ -64,7 +66,7 @@ class World:
         )
         self.write(
             ".gemini/settings.json",
-            '{\n  // The key is made up.\n  "security": {"auth": {"selectedType": "gemini-api-key"}},'
+            '{\n  // A made-up key.\n  "security": {"auth": {"selectedType": "gemini-api-key"}},'
             '\n  "privacy": {"usageStatisticsEnabled": false}\n}\n',
         )
         self.write(".gemini/trustedFolders.json", json.dumps({str(self.project): "TRUST_FOLDER"}))
@@ -89,9 +91,9 @@ class World:
     def hipocampo(self, *words):
         return self.run(sys.executable, "-m", "hipocampo", *words)
 
-    def say(self, client, prompt, answer, command=None):
+    def say(self, client, prompt, answer, command=None, seconds=0):
         """Run a session of one turn, and return the requests that reached the model."""
-        self.model.script(answer, command)
+        self.model.script(answer, command, seconds)
         self.run(*COMMANDS[client], prompt)
         return self.model.requests
 
@@ -110,7 +112,7 @@ class World:
         """A server that has had time to start, as it has when a person types the first prompt."""
         words = [sys.executable, "-m", "hipocampo", "serve"]
         with subprocess.Popen(words, env=self.env, stdin=subprocess.PIPE) as server:
-            time.sleep(15)
+            time.sleep(WARM_UP)
             yield
             server.stdin.close()
 
@@ -127,7 +129,7 @@ def with_a_warm_server(world):
         world.check(client, "the briefing reaches the model once", request.count(RULE) == 1)
         world.check(client, "a recall reaches the model", recalled(request, NOTE))
         task = f"Please run step {len(client)}."
-        before, after = world.say(client, task, "That is done.", f"echo '{ERROR}' >&2; exit 1")
+        before, after = world.say(client, task, "That is done.", FAILING)
         gained = recalled(after, FIX) and not recalled(before, FIX)
         world.check(client, "a failed command recalls its fix", gained)
         _, after = world.say(client, "Show me the old log.", "Here it is.", f"echo '{ERROR}'")
@@ -143,6 +145,37 @@ def recalled(request, text):
 
 
 def with_only_its_own_server(world):
+    """The model takes a while, as a real one does, so the client's own server gets ready."""
+    for client in COMMANDS:
+        prompt, answer = f"Take your time, {client}.", f"That took {client} a while."
+        _, after = world.say(client, prompt, answer, FAILING, WARM_UP)
+        world.check(client, "its own server recalls a fix", recalled(after, FIX))
+        world.check(client, "its own server stores the turn", world.answers_to(prompt) == [answer])
+    words = [*COMMANDS["claude-code"], "--verbose"]
+    words += ["--input-format", "stream-json", "--output-format", "stream-json"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(words, env=world.env, cwd=world.project, **pipes) as claude:
+
+        def send(prompt):
+            world.model.script("Noted.")
+            message = {"type": "user", "message": {"role": "user", "content": prompt}}
+            print(json.dumps(message), file=claude.stdin, flush=True)
+            next(line for line in claude.stdout if json.loads(line)["type"] == "result")
+            return "".join(world.model.requests[-1:])
+
+        time.sleep(WARM_UP)
+        first, second = send(QUESTION), send(QUESTION)
+        send("/compact")
+        third = send(QUESTION)
+        claude.stdin.close()
+    world.check("claude-code", "a late server briefs the first prompt", first.count(RULE) == 1)
+    same = [second.count(text) == first.count(text) for text in (RULE, NOTE)]
+    world.check("claude-code", "the second prompt gets nothing again", all(same))
+    again = third.count(RULE) == 1 and recalled(third, NOTE) and third.count(QUESTION) < 3
+    world.check("claude-code", "a compacted session is briefed and reminded again", again)
+
+
+def from_a_cold_start(world):
     """A session of one turn may be over before the client's own server is ready."""
     said = {client: f"{QUESTION} This is a cold start of {client}." for client in COMMANDS}
     for client, prompt in said.items():
@@ -167,7 +200,8 @@ def main(folder):
         world.memories.call("save_hipocampo", {"content": NOTE, "project": world.project.name})
         with world.warm_server():
             with_a_warm_server(world)
-        cold = with_only_its_own_server(world)
+        with_only_its_own_server(world)
+        cold = from_a_cold_start(world)
         with world.warm_server():
             for client, prompt in cold.items():
                 answers = [f"Cold answer of {client}."]

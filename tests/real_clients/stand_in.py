@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -19,8 +20,8 @@ class StandIn(ThreadingHTTPServer):
         self.script("")
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def script(self, answer, command=None):
-        self.answer, self.command, self.requests = answer, command, []
+    def script(self, answer, command=None, seconds=0):
+        self.answer, self.command, self.seconds, self.requests = answer, command, seconds, []
 
     def next_step(self, request):
         """The text to say and the command to run. A request with no tools is a client's chore."""
@@ -28,6 +29,8 @@ class StandIn(ThreadingHTTPServer):
             return "A chore is done.", None
         self.requests.append(body)
         command, self.command = self.command, None
+        if command:
+            time.sleep(self.seconds)
         return (PREAMBLE, command) if command else (self.answer, None)
 
 

@@ -72,8 +72,8 @@ class Responder:
             self._on_answer(pointer, event)
         elif event.moment == "end":
             # The client may now kill this server, so what it still holds is stored first.
+            self._keeper.keep(pointer)
             self._keeper.wait(deadline - time.monotonic())
-            pointer.remove()
         elif event.moment == "prompt":
             exchange, compacted = self._on_prompt(pointer, event)
             try:

@@ -31,12 +31,12 @@ class Keeper:
     def __init__(self, kernel: Kernel, store: Store, pointers: Pointers) -> None:
         self._kernel, self._memories = kernel, kernel.memories()
         self._store, self._pointers = store, pointers
-        self._waiting: deque[tuple[Pointer, Exchange]] = deque()
+        self._waiting: deque[tuple[Pointer, Exchange | None]] = deque()
         self._changed = threading.Condition()
         self._not_before: dict[Path, datetime] = {}
 
-    def keep(self, pointer: Pointer, exchange: Exchange) -> None:
-        """Have an exchange stored soon, after those that came before it."""
+    def keep(self, pointer: Pointer, exchange: Exchange | None = None) -> None:
+        """Have an exchange stored soon, in its turn. With none, the session is caught up on."""
         with self._changed:
             if len(self._waiting) < _MOST_WAITING:  # Catch-up brings the others.
                 self._waiting.append((pointer, exchange))
@@ -75,12 +75,18 @@ class Keeper:
                 _warn(error)
             else:
                 for pointer in pointers:
+                    if pointer.moment != "prompt":
+                        self._pointers.move_bookmark(pointer)
                     pointer.remove()
 
     def _work(self) -> None:
         while True:
+            pointer, exchange = self._waiting[0]
             try:
-                self._keep_reported(*self._waiting[0])
+                if exchange:
+                    self._keep_reported(pointer, exchange)
+                else:
+                    self._finish_session(pointer)
             except Exception as error:
                 _warn(error)
             with self._changed:
@@ -96,6 +102,14 @@ class Keeper:
         if pointer.moment == "answer" and all(each.moment in ("start", "reset") for each in left):
             self._pointers.move_bookmark(pointer)
 
+    def _finish_session(self, end: Pointer) -> None:
+        """Read at once what was missed. The pointers stay, in case the transcript still lags."""
+        left = self._pointers.of_session(end.client, end.session)
+        if not (missed := [each for each in left if each.moment in ("prompt", "answer")]):
+            end.remove()
+        elif not self._paused(end, end.at):
+            self._read_session(missed)
+
     def _read_session(self, pointers: list[Pointer]) -> None:
         allowed = [each for each in pointers if not self._paused(each, each.at)]
         if pointers[0].client in self._kernel.registry.offers(TRANSCRIPTS):
@@ -103,9 +117,6 @@ class Keeper:
                 if Path(transcript).is_file():
                     missed = self._missed(transcript, allowed, len(allowed) < len(pointers))
                     self._keep(missed, pointers[0].client)
-        for pointer in pointers:
-            if pointer.moment != "prompt":
-                self._pointers.move_bookmark(pointer)
 
     def _missed(self, transcript: str, allowed: list[Pointer], paused: bool) -> Iterator[Exchange]:
         """The exchanges after the bookmark. Around a pause, only those known to be outside it."""
