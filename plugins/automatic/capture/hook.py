@@ -49,6 +49,8 @@ def digest(text: str) -> str:
 
 def main(arguments: list[str]) -> None:
     deadline = time.time() + SECONDS - _SECONDS_TO_PRINT
+    # If the output is closed, this takes its number, so that no socket is mistaken for it.
+    os.open(os.devnull, os.O_RDONLY)
     settings = _settings(arguments)
     if not (received := _read_input()):
         return

@@ -1,0 +1,157 @@
+"""Each exchange is stored once, whether a server hears of it or catches up."""
+
+import subprocess
+import sys
+import threading
+
+import pytest
+from capture_support import exchanges, pointers, stored, until, variables_of
+from lexical import NO_MODEL
+
+from hipocampo import Operation
+from hipocampo.services.transcripts import TRANSCRIPTS
+
+FIRST = ("Why is the build red?", "The linker was too old.")
+SECOND = ("And the tests?", "They need a database.")
+THIRD = ("Can we release?", "Yes, tomorrow.")
+
+
+def test_a_turn_is_stored_from_its_hooks_alone(session, serve, kernel, memories):
+    servers, client = [serve(), serve()], session()
+    client.hear("UserPromptSubmit", prompt=FIRST[0])
+    client.fire("Stop", last_assistant_message=FIRST[1])
+    client.hear("UserPromptSubmit", prompt="Never answered")
+    assert client.fire("SessionEnd") == {}
+    until(lambda: not pointers(kernel))
+    assert all(each.keeper.wait(30) for each in servers)
+    assert stored(memories) == [FIRST, ("Never answered", "")]
+    assert {(each.source, each.session_id) for each in exchanges(memories)} == {
+        ("claude-code", client.id)
+    }
+
+
+def test_each_event_names_its_own_project(session, serve, memories):
+    server = serve()
+    session(project="shop").say(*FIRST)
+    session(project="blog").say(*SECOND)
+    assert server.keeper.wait(30)
+    assert [each.project for each in exchanges(memories)] == ["shop", "blog"]
+
+
+def test_catch_up_reads_only_what_was_missed(session, serve, kernel, memories, monkeypatch):
+    server, client = serve(), session()
+    client.say(*FIRST)
+    server.close()
+    heard = client.transcript.stat().st_size
+    client.say(*SECOND)
+    client.say(*THIRD)
+    reader, starts = kernel.registry.get(TRANSCRIPTS, "claude-code"), []
+    read = reader.read
+    monkeypatch.setattr(
+        reader, "read", lambda path, start: starts.append(start) or read(path, start)
+    )
+    serve().run()
+    assert stored(memories) == [FIRST, SECOND, THIRD]
+    assert starts == [heard] and not pointers(kernel)
+
+
+def test_an_answer_never_joins_an_earlier_prompt(session, serve, kernel, memories):
+    server, client = serve(), session()
+    client.prompt(FIRST[0])
+    next((kernel.settings.home / "hooks/servers").iterdir()).unlink()
+    client.prompt(SECOND[0])
+    server.listener.ensure()
+    client.turn = ""  # As in a version of the client that has no id for a prompt.
+    client.answer(SECOND[1])
+    client.fire("SessionEnd")
+    assert server.keeper.wait(30) and stored(memories) == [(FIRST[0], ""), SECOND]
+
+
+def test_catch_up_honours_a_pause_and_waits_for_its_end(session, serve, kernel, memories):
+    client = session()
+    client.say(*FIRST)
+    memories.call("pause_capture")
+    client.say(*SECOND)
+    server = serve()
+    server.listener.close()
+    assert stored(memories) == []
+    memories.call("resume_capture")
+    client.say(*THIRD)
+    server.run()
+    assert stored(memories) == [FIRST, THIRD] and not pointers(kernel)
+
+
+def test_catch_up_honours_an_exclusion(session, serve, kernel, memories):
+    client = session()
+    client.say(*FIRST)
+    memories.call("exclude_folder", {"folder": str(client.folder)})
+    serve()
+    assert stored(memories) == [] and not pointers(kernel)
+
+
+def test_a_bad_pointer_holds_up_no_other(session, serve, kernel, memories):
+    gone, client = session(), session()
+    gone.say(*SECOND)
+    gone.transcript.unlink()
+    client.say(*FIRST)
+    for name, text in {"cut": '{"client', "list": "[]", "bare": '{"client": "codex"}'}.items():
+        (kernel.settings.home / "hooks/pointers" / name).write_text(text)
+    serve()
+    assert stored(memories) == [FIRST] and len(pointers(kernel)) == 3
+
+
+@pytest.mark.parametrize("fields", [{"agent_id": "helper"}, {"cursor_version": "3.1"}])
+def test_subagents_and_cursor_get_nothing_from_claude_codes_hooks(
+    session, serve, kernel, memories, fields
+):
+    client = session()
+    client.record("user", FIRST[0])
+    client.fire("Stop", **fields)
+    server = serve()
+    assert not client.fire("SessionStart", **fields)
+    assert not client.fire("UserPromptSubmit", prompt=FIRST[0], **fields)
+    assert server.keeper.wait(30) and stored(memories) == [] and not pointers(kernel)
+
+
+def test_a_programs_prompts_are_left_to_the_transcripts_reader(session, serve, memories):
+    server, client = serve(), session()
+    client.env = {"CLAUDE_CODE_ENTRYPOINT": "sdk-py"}
+    assert not client.fire("SessionStart")
+    client.fire("UserPromptSubmit", prompt="Summarise these observations")
+    assert server.keeper.wait(30) and stored(memories) == []
+
+
+def test_a_prompt_is_answered_while_storing_has_to_wait(session, serve, memories):
+    server, client, release, locked = serve(), session(), threading.Event(), threading.Event()
+    importing = threading.Thread(
+        target=memories.write,
+        args=[lambda writer: (locked.set(), release.wait(30)), Operation("import", "a long one")],
+    )
+    client.fire("SessionStart", source="resume")
+    importing.start()
+    locked.wait(30)
+    client.say(*FIRST)
+    assert "hipocampo-memory" in client.hear("SessionStart", source="compact")
+    assert not server.keeper.wait(0)
+    release.set()
+    importing.join()
+    assert server.keeper.wait(30) and stored(memories) == [FIRST]
+
+
+def test_a_server_that_is_killed_loses_nothing(session, serve, kernel, memories):
+    client, home = session(), kernel.settings.home
+    (home / "plugins.toml").write_text("[plugins]\n" + "".join(f"{n} = false\n" for n in NO_MODEL))
+    client.fire("SessionStart")
+    words = [sys.executable, "-m", "hipocampo", "serve"]
+    with subprocess.Popen(words, env=variables_of(kernel), stdin=subprocess.PIPE) as server:
+        until(lambda: client.hear("SessionStart"))
+
+        def kill_before_it_can_store(writer):
+            client.say(*FIRST)
+            server.kill()
+            server.wait()
+
+        memories.write(kill_before_it_can_store, Operation("import", "a long one"))
+    assert stored(memories) == []
+    serve()
+    assert stored(memories) == [FIRST]
