@@ -69,7 +69,7 @@ class Conversations:
             if name := _AS_IN_OTHER_IMPORTS.get(outcome):
                 self._report.outcomes[name] += count
             else:
-                reason = f"The exchange is {OUTCOMES.get(outcome, outcome)}."
+                reason = f"Such exchanges were {OUTCOMES.get(outcome, outcome)}."
                 self._report.skipped.add(reason, count=count)
 
     def _exchanges(self, meanwhile: Callable[[], None]) -> Iterator[Exchange]:

@@ -72,7 +72,7 @@ def transcript(path: Path, place: str, form: str) -> Transcript:
 def _fits(form: TranscriptFormat, path: Path) -> bool:
     try:
         return form.recognise(path)
-    except ValueError:  # A plugin's reader may not expect every kind of file.
+    except Exception:  # A reader may not expect every kind of file. The report lists this one.
         return False
 
 

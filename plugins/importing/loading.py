@@ -98,8 +98,7 @@ class Load:
             for rows in _wanted_rows(self._memories, self._stage):
                 self._report.outcomes += self._write(partial(store_rows, rows=rows))
             self._store_batches()
-            if not self._report.files:  # The vectors of a whole history would take hours.
-                self._finish_indexes()
+            self._finish_indexes()
             self._analyse()
             self._write(lambda writer: None, last=True)
         self._report.operation = self._operation.id
@@ -206,7 +205,7 @@ class Load:
     def _finish_indexes(self) -> None:
         """Make the vectors that slow batches, or an interrupted run, have left."""
         try:
-            self._memories.reindex()
+            self._memories.reindex(everything=False)  # Those of conversations could take hours.
         except Unavailable as error:
             self._report.notices.add(f"All is stored, and gets its vectors later. {error}")
 

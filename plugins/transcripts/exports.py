@@ -40,12 +40,15 @@ class Export(Format):
         return any(name in record for name in self.fields)
 
     def recognise(self, path: Path) -> bool:
-        with suppress(*UNREADABLE, *_DAMAGE):
-            if _is_zip(path):
-                with path.open("rb") as file:
-                    return any(map(self._is_own, _members(file, path)[0].values()))
+        if not _is_zip(path):
             return may_be_json(path) and self._is_own(partial(opened, path))
-        return False
+        with path.open("rb") as file:
+            try:
+                return any(map(self._is_own, _members(file, path)[0].values()))
+            except InvalidInput:  # It is too large to look into, which `details` will report.
+                return any(map(_CHATS.search, zipfile.ZipFile(file).namelist()))
+            except _DAMAGE:
+                return False
 
     def details(self, path: Path, start: int = 0) -> Iterator[Detail]:
         if not _is_zip(path):
@@ -56,14 +59,9 @@ class Export(Format):
                 files, others = _members(file, path)
             except _DAMAGE as error:
                 raise InvalidInput(f"The archive is damaged: {error}.") from None
-            own = {name: opener for name, opener in files.items() if self._is_own(opener)}
-            sizes = (
-                each.file_size for each in zipfile.ZipFile(file).infolist() if each.filename in own
-            )
-            check_packing(sum(sizes), path.stat().st_size)
             yield from others
             for name, opener in files.items():
-                if name in own or _CHATS.fullmatch(PurePosixPath(name).name):
+                if _CHATS.fullmatch(PurePosixPath(name).name) or self._is_own(opener):
                     yield from (_within(name, each) for each in self._read(opener, files))
                 else:
                     yield LeftOut(_OTHER, name)
@@ -116,7 +114,7 @@ def _members(file: IO[bytes], path: Path) -> tuple[dict[str, Opener], list[LeftO
             yield Text(stream, file, path.stat().st_size)
 
     files: dict[str, Opener] = {}
-    others = []
+    others, unpacked = [], 0
     for member in archive.infolist():
         name = member.filename
         if member.is_dir() or name.startswith("__MACOSX/"):
@@ -126,7 +124,9 @@ def _members(file: IO[bytes], path: Path) -> tuple[dict[str, Opener], list[LeftO
         elif member.flag_bits & _ENCRYPTED or member.compress_type not in _PLAIN_PACKING:
             others.append(LeftOut("It is encrypted or unusually packed.", name, damaged=True))
         else:
+            unpacked += member.file_size  # `zipfile` never yields more than this.
             files[name] = partial(open_member, member)
+    check_packing(unpacked, path.stat().st_size)
     return files, others
 
 

@@ -73,7 +73,10 @@ def _is_database(path: Path) -> bool:
 
 
 def _connect(path: Path) -> closing[sqlite3.Connection]:
-    database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+    # A database with no log is closed. Unless it is called immutable, SQLite would create one.
+    path = path.resolve()
+    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "mode=ro&immutable=1"
+    database = sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)
     database.row_factory = sqlite3.Row
     return closing(database)
 

@@ -298,6 +298,7 @@ def test_opencodes_database_is_read_while_it_is_open_and_a_migrated_session_once
         insert("session_message", "m1", "b", 1, "user", {"text": "Fix it"} | CREATED)
         database.commit()
         found = read("opencode", path)
+    assert (read("opencode", path), list(tmp_path.iterdir())) == (found, [path])
     assert [(e.session, e.message, e.folder, e.answer, e.at) for e in found] == [
         ("a", "a0", "/p", "Done", MARCH),
         ("b", "m1", "/q", "Newer", MARCH),
