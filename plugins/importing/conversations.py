@@ -25,7 +25,7 @@ _STEP = "Reading transcripts"
 _AS_IN_OTHER_IMPORTS = {"added": "added", "completed": "updated", "present": "present"}
 _VECTORS = (
     "The conversations can be searched by their words now. A running server makes their vectors "
-    "in the background, newest first. To make them at once, run `hipocampo repair`."
+    "in the background, newest first. To make them at once, run `hipocampo reindex`."
 )
 
 

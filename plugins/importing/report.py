@@ -109,7 +109,7 @@ class Report:
             lines.append(f"New categories: {data['categories']}; resources: {data['resources']}.")
         if data["renumbered"]:
             lines.append(f"New ids for {data['renumbered']:,}, whose own are not free here.")
-        if self.files:
+        if self.conversations:
             exchanges = counted(self.conversations.total(), "exchange")
             lines.append(f"That includes {exchanges} from {counted(self.files, 'file')}.")
         lines += self.advice

@@ -64,6 +64,8 @@ def test_a_clients_folder_accounts_for_every_file(memories, projects):
     }
     assert "half written" in left["new.jsonl line 3"]
     assert (report.data["added"], report.data["conversations"]) == (3, {"added": 2})
+    vectors = "SELECT count(*) FROM hipocampo.vectors WHERE namespace = %(namespace)s"
+    assert memories.sql.value(vectors) == 1  # Only the note has one yet.
     assert "vectors in the background" in report.reply().text
     total = sum(path.stat().st_size for path in projects.rglob("*.jsonl")) - 3
     assert [step for step in steps if step[0] == "Reading transcripts"][-1][1:] == (total, total)
