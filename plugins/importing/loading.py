@@ -98,7 +98,8 @@ class Load:
             for rows in _wanted_rows(self._memories, self._stage):
                 self._report.outcomes += self._write(partial(store_rows, rows=rows))
             self._store_batches()
-            self._finish_indexes()
+            if not self._report.files:  # Conversations are stored without loading the model.
+                self._finish_indexes()
             self._analyse()
             self._write(lambda writer: None, last=True)
         self._report.operation = self._operation.id
