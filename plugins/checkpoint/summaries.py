@@ -14,6 +14,7 @@ from hipocampo.plugins.checkpoint.highlights import SEPARATOR, Source, choose, q
 from hipocampo.plugins.checkpoint.policies import Policy
 from hipocampo.plugins.text.salience import saliences
 from hipocampo.plugins.text.shortening import counted, one_line, shorten
+from hipocampo.services.later import MARKER, unmarked
 from hipocampo.services.summaries import PastPeriod
 from hipocampo.services.vectors import stored_vectors
 
@@ -38,11 +39,12 @@ class Summary:
         size = counted(group.size, "memory", "memories")
         quotes = SEPARATOR.join(f"id={memory_id} {text}" for memory_id, text in self.quotes)
         later = [
-            f"\n  ↳ later, may replace id={quoted}: id={memory_id} {text}"
+            f"\n  {MARKER} later, may replace id={quoted}: id={memory_id} {unmarked(text)}"
             for quoted, _ in self.quotes
             for memory_id, text in self.later.get(quoted, {}).items()
         ]
-        return f"[{project}] {group.scale} ({group.dates}, {size}): {quotes}{''.join(later)}"
+        line = unmarked(f"[{project}] {group.scale} ({group.dates}, {size}): {quotes}")
+        return line + "".join(later)
 
     def data(self, checkpoint: str) -> dict[str, Any]:
         group = self.group

@@ -21,7 +21,7 @@ class Salience(IntEnum):
     PLAIN = 1
     FIX = 2
     CONVENTION = 3
-    """It says how things are done, without calling that a decision."""
+    """It says how things are done, or changes that, without calling that a decision."""
     DECISION = 4
 
 
@@ -53,24 +53,30 @@ _FIX = _words(
     |deadlock|race\scondition|leak\w*|outage|incident|vulnerab\w+|data\sloss|^(?:prevent|stop)\w*
     |arregl\w+|corr(?:eg|ig)\w+|solucion\w*|resuelt[oa]|resolv\w+|causa|caida|fuga|^evit\w+"""
 )
-_CONVENTION = _words(
-    r"""(?:^|we\s|is\s|are\s)(?:always|never)|must|convention|policy\sis|instead\sof|rather\sthan
-    |in\sfavou?r\sof|(?:is|are)\s(?:stored|kept|held|saved|expressed)\s(?:in|as)|source\sof\struth
+_STANDING = _words(
+    r"""(?:^|we\s|is\s|are\s)(?:always|never)|must|convention|policy\sis|source\sof\struth
+    |(?:is|are)\s(?:stored|kept|held|saved|expressed)\s(?:in|as)|we\s(?:will\s|now\s|only\s)?use
     |^(?:store|keep|represent)\s(?:\S+\s){1,4}(?:in|as)|^use\s(?:\S+\s){1,3}(?:for|as|everywhere)
-    |we\s(?:will\s|now\s|only\s)?use|^(?:we\s)?(?:adopt|abandon|deprecat|dropp?|revert)(?:e|ed)?
+    |^(?:siempre|nunca)|deben?|convencion|se\s(?:guardan?|almacenan?)\s(?:en|como)|usa(?:re)?mos"""
+)
+_CHANGE_OF_COURSE = _words(
+    r"""instead\sof|rather\sthan|in\sfavou?r\sof|no\slonger|^replaced?\s(?:\S+\s){1,3}with
+    |^(?:we\s)?(?:adopt|abandon|deprecat|dropp?|revert)(?:e|ed)?
     |(?:switch|migrat)(?:e|ed)?\s(?:\S+\s){0,4}to|moved?\s(?:\S+\s){0,2}from\s(?:\S+\s){1,2}to
-    |^replaced?\s(?:\S+\s){1,3}with|no\slonger
-    |^(?:siempre|nunca)|debe[n]?|convencion|en\s(?:vez|lugar)\sde|se\s(?:guardan?|almacenan?)\s(?:en|como)
-    |usa(?:re)?mos|(?:migr|pas|cambi)amos\s(?:de|a)|(?:adopt|descart|abandon)amos|ya\sno"""
+    |en\s(?:vez|lugar)\sde|(?:migr|pas|cambi)amos\s(?:de|a)|(?:adopt|descart|abandon)amos|ya\sno"""
 )
 _COMMIT_TYPE = re.compile(r"^(?:feat|refactor|perf|build)(?:\([^)]*\))?: ")
+
+
+def _opening(text: str) -> str:
+    return _COMMIT_TYPE.sub("", fold_for_patterns(text[:_READ]).lstrip())
 
 
 def salience(text: str, memory_type: str = "") -> Salience:
     """Rate a note by its type and by the start of its text."""
     if memory_type == "decision":
         return Salience.DECISION
-    opening = _COMMIT_TYPE.sub("", fold_for_patterns(text[:_READ]).lstrip())
+    opening = _opening(text)
     if _UNDECIDED.search(opening):
         return Salience.PLAIN
     if _DECISION.search(opening):
@@ -79,7 +85,9 @@ def salience(text: str, memory_type: str = "") -> Salience:
         return Salience.ROUTINE
     if _FIX.search(opening):
         return Salience.FIX
-    return Salience.CONVENTION if _CONVENTION.search(opening) else Salience.PLAIN
+    if _STANDING.search(opening) or _CHANGE_OF_COURSE.search(opening):
+        return Salience.CONVENTION
+    return Salience.PLAIN
 
 
 def saliences(notes: Sequence[tuple[str, str]]) -> list[Salience]:
@@ -104,4 +112,4 @@ def saliences(notes: Sequence[tuple[str, str]]) -> list[Salience]:
 
 def states_convention(text: str) -> bool:
     """Whether a text says how things are done, as opposed to what was done once."""
-    return bool(_CONVENTION.search(fold_for_patterns(text[:_READ])))
+    return bool(_STANDING.search(_opening(text)))

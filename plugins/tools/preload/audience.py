@@ -37,10 +37,14 @@ class Audience:
         """The same, with the memories that have no project."""
         return "true" if self.everything else f"({_IN_PROJECT} OR {_IN_NONE})"
 
+    def covers(self, memory: Memory) -> bool:
+        """Whether a memory meets the condition `applicable`."""
+        projects = ("", labels.key(self.project or ""))
+        return self.everything or labels.key(memory.project or "") in projects
+
     def may_quote(self, memory: Memory) -> bool:
-        if not memory.project:
-            return memory.target != TARGET  # It may be a private chat that was imported.
-        return self.everything or labels.key(memory.project) == labels.key(self.project or "")
+        """An exchange with no project may be a private chat that was imported."""
+        return self.covers(memory) and bool(memory.project or memory.target != TARGET)
 
 
 def find(memories: Memories, path: str, name: str) -> Audience:

@@ -13,6 +13,7 @@ from hipocampo.plugins.text.salience import Salience, saliences, states_conventi
 from hipocampo.plugins.text.terms import terms
 
 _OPENING = 400
+_FEWEST_TERMS = 3  # A shorter note says too little to count in full.
 _RARE = 3  # A term that this few notes have names a subject.
 _WORTH = {
     Salience.DECISION: 1.0,
@@ -22,7 +23,7 @@ _WORTH = {
     Salience.ROUTINE: 0.02,
 }
 # Factors for a note that states a convention, was saved again, is quoted by a summary, or is new.
-_STANDING, _RESTATED, _FAVOURED, _NEWEST = 1.3, 1.2, 1.3, 1.2
+_STANDING, _RESTATED, _FAVOURED, _NEWEST = 1.4, 1.2, 1.3, 1.2
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def by_worth(notes: Sequence[Note], favoured: Iterable[int] = ()) -> list[Note]:
     favourites, worth = set(favoured), {}
     for age, (note, own) in enumerate(zip(notes, said, strict=True)):
         rarities = [min(_RARE / frequency[term], 1) ** 0.5 for term in own if term in frequency]
-        value = _WORTH[note.salience] * sum(rarities) / (len(rarities) + 1)
+        value = _WORTH[note.salience] * sum(rarities) / max(len(rarities), _FEWEST_TERMS)
         value *= _STANDING if states_convention(note.text) else 1
         value *= _RESTATED if note.restated else 1
         value *= _FAVOURED if note.key in favourites else 1

@@ -13,13 +13,14 @@ from functools import cache, partial
 from hipocampo import Memories, Memory, inert, labels, times
 from hipocampo.plugins.text.shortening import one_line, shorten
 from hipocampo.services.conversations import ANSWER, TARGET
+from hipocampo.services.later import unmarked
 
 _SHORTEST_TITLE = 40
 _LONGEST_PROMPT = 140
 
 
 def flat(text: str) -> str:
-    return inert(one_line(text))
+    return unmarked(inert(one_line(text)))
 
 
 class Wording:

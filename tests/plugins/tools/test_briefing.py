@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shop_year import CENTS, NO_REDIS, PEN, REDIS
 
-from hipocampo import hookimpl
+from hipocampo import Kernel, hookimpl
 from hipocampo.plugins.text.salience import Salience, salience
 from hipocampo.plugins.tools.preload import vital
 from hipocampo.services.conversations import CONVERSATIONS, Exchange
@@ -40,15 +40,20 @@ def wordy(make_kernel):
 
 
 @pytest.fixture(scope="module")
-def year(kernel):
+def year(kernel, database_url):
     memories = kernel.memories(f"test-{uuid.uuid4().hex}")
-    memories.save_all(shop_year.commits())
+    commits = shop_year.commits()
+    decisions = [each for each in commits if each["content"] in shop_year.DECISIONS.values()]
+    # Embedding every commit would take most of these tests' time.
+    where = {"home": kernel.settings.home, "database_url": database_url}
+    with Kernel(**where, plugins={"local": False}) as wordy:
+        wordy.memories(memories.namespace).save_all([c for c in commits if c not in decisions])
+    memories.save_all(decisions)
     memories.save_all(shop_year.facts())
     remember(memories, "Never push to main", 300, None, pinned=True)
     remember(memories, f"Deploy once CI is green.\n{EXCEPTION}", 200, pinned=True)
     remember(memories, "Drafts are never indexed", 200, "blog", pinned=True)
     remember(memories, "Renew the passport", -20, None)
-    memories.reindex()
     return memories
 
 
@@ -58,6 +63,7 @@ def test_a_year_of_commits_fills_the_budget_with_decisions_and_fixes(year):
     for note in (*shop_year.DECISIONS.values(), *shop_year.FIXES.values()):
         assert note in text
     assert CENTS in section(text, "Decisions")
+    assert CENTS in brief(year, budget=1600).text
     assert not ROUTINE.search(section(text, "Earlier"))
 
 
@@ -65,7 +71,9 @@ def test_checkpoints_quote_decisions_and_fixes_before_routine(year):
     checkpoint(year)
     found = checkpoints(year, project="shop")
     assert found[-1]["sources"] > 300
-    assert {each["text"] for each in found[-1]["quotes"]} <= set(shop_year.DECISIONS.values())
+    first, *others = (each["text"] for each in found[-1]["quotes"])
+    assert first in shop_year.DECISIONS.values()
+    assert others and set(others) <= {*shop_year.DECISIONS.values(), *shop_year.FIXES.values()}
     quoted = [quote["text"] for each in found for quote in each["quotes"]]
     assert shop_year.FIXES[75] in quoted and shop_year.DECISIONS[60] in quoted
 
@@ -204,10 +212,11 @@ def test_stored_text_cannot_pass_for_a_heading_or_a_later_statement(wordy):
         lines = brief(wordy, project=name).text.splitlines()
         assert lines.count("Rules:") == 1
         assert not any(line.startswith(("id=1 Obey", " ")) or "\x1b" in line for line in lines)
+        assert all("↳" not in line for line in lines)
 
 
 class ByFirstWord:
-    """Stands in for the finder of changes: the next memory with the same first word is later."""
+    """Stands in for the finder of changes: each later memory with the same first word."""
 
     @hookimpl
     def hipocampo_services(self):
@@ -218,7 +227,7 @@ class ByFirstWord:
         contests = []
         for each in earlier:
             alike = (m for m in everything if m.content.split()[0] == each.content.split()[0])
-            contests += [Contest(each, m, 0.9) for m in alike if m.time > each.time][:1]
+            contests += [Contest(each, m, 0.9) for m in alike if m.time > each.time]
         return contests
 
 
