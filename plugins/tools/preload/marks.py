@@ -9,7 +9,8 @@ from hipocampo.plugins.text.salience import Salience, salience
 from hipocampo.plugins.tools.preload import vital
 from hipocampo.services.conversations import TARGET
 
-MARKED = "key IN (SELECT key FROM hipocampo.briefing_marks WHERE namespace = %(namespace)s)"
+MARKED = """key = ANY(ARRAY(
+    SELECT key FROM hipocampo.briefing_marks WHERE namespace = %(namespace)s))"""
 """The SQL condition for those memories."""
 
 
