@@ -98,8 +98,8 @@ def saliences(notes: Sequence[tuple[str, str]]) -> list[Salience]:
     rated = [salience(text, memory_type) for text, memory_type in notes]
     series: dict[tuple[str, ...], dict[int, set[str]]] = defaultdict(dict)
     for number, (text, _) in enumerate(notes):
-        if rated[number] == Salience.PLAIN and (said := _WORD.findall(text[:_READ].lower())):
-            series[tuple(said[:2])][number] = set(said)
+        if rated[number] == Salience.PLAIN and (words := _WORD.findall(text[:_READ].lower())):
+            series[tuple(words[:2])][number] = set(words)
     for members in series.values():
         if _SERIES <= len(members) <= len(notes) / 2:
             counts = Counter(word for said in members.values() for word in said)
