@@ -9,6 +9,7 @@ from typing import Any
 
 from hipocampo import InvalidInput, Memories, Memory, fields, times
 from hipocampo.services.conversations import ANSWER, INJECTION_TAG, TARGET
+from hipocampo.services.later import unmarked
 from hipocampo.services.projects import PROJECTS
 
 EVIDENCE = (
@@ -56,7 +57,7 @@ def _cut(text: str, limit: int) -> str:
 
 
 def line(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = unmarked(json.dumps(value, ensure_ascii=False))
     return _BREAKING.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

@@ -84,7 +84,8 @@ def _rules(body: str) -> list[_Rule]:
     rules: list[_Rule] = []
     headings: dict[int, str] = {}
     paragraph: _Rule | None = None  # the rule that a block of code or a list would continue
-    blocks = SyntaxTreeNode(MarkdownIt().enable("table").parse(body)).children
+    parser = MarkdownIt().enable("table").disable("reference")  # It would drop links' addresses.
+    blocks = SyntaxTreeNode(parser.parse(body)).children
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         text = source(block)
         level = _heading_level(block, following, text)

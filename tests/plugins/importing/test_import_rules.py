@@ -54,7 +54,8 @@ def test_code_steps_and_lead_ins_stay_with_their_rule(memories, write):
     text = (
         "@AGENTS.md\n\n<!-- made -->\n\nBuild it so:\n\n```sh\n# not a heading\n- make\n```\n\n"
         "Never touch:\n- the vendor folder\n- old migrations\n\n"
-        "**Style**\n*\xa0Tabs\n\nTo release:\n1. Tag\n2. Push\n\n## No force pushes\n"
+        "**Style**\n*\xa0Tabs\n\nTo release:\n1. Tag\n2. Push\n\n"
+        "[guide]: docs/guide.md\n\n## No force pushes\n"
     )
     imported(memories, write("CLAUDE.md", text))
     assert texts(memories) == [
@@ -63,6 +64,7 @@ def test_code_steps_and_lead_ins_stay_with_their_rule(memories, write):
         "Never touch\n\nold migrations",
         "Style\n\nTabs",
         "To release:\n\n1. Tag\n2. Push",
+        "[guide]: docs/guide.md",
         "No force pushes",
     ]
 
