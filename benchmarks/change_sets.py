@@ -18,7 +18,7 @@ def read_pairs(path: Path) -> LabelledSet:
     for number, line in enumerate(path.read_text("utf-8").splitlines()):
         kind, query, earlier, later = line.split("\t")
         old, new = f"{number}a", f"{number}b"
-        first = _START + timedelta(days=chance.randrange(180))
+        first = _START + timedelta(days=chance.randrange(90))
         second = first + timedelta(days=chance.randrange(30, 180))
         entries.append(Entry(id=old, content=earlier, happened_at=first))
         entries.append(Entry(id=new, content=later, happened_at=second))

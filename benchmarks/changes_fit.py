@@ -28,7 +28,7 @@ _SETS = ("changed-notes", "changed-in-chat", "locomo-facts", "locomo-turns", "xq
 _LARGEST_STORE, _MOST_QUESTIONS = 400, 150
 _LARGEST_SMALL_STORE = 6  # pairs
 _SMALL_STORE = _UNPAIRED = 0.5  # the weight of an example from such a store
-_STRANGER, _NEAR_STRANGER = 0.6, 0.3  # the weight of an unlabelled pair, in each of the models
+_STRANGER, _NEAR_STRANGER = 0.25, 0.15  # the weight of an unlabelled pair, in each of the models
 _PULL = {"same_subject": 2.0, "a_change": 6.0}  # towards zero
 
 

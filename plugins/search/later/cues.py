@@ -84,7 +84,7 @@ TEMPORARY = _any_of(
 ONE_OF_MANY = _any_of(
     r"""allerg\w+ intoleran\w+ (?:dis)?likes? loves? enjoys? hates? speaks? plays? knows? collects?
     owns?_an? supports? accepts? offers? exports? includes? volunteers? holds_(?:an?|the) member
-    (?:has|have)_an?_\w+_(?:called|named) subscrib\w+ follows? afraid contains? vaccinated
+    (?:has|have)_an?_\w+_(?:called|named) subscrib\w+ follows? afraid can(?=_[a-z]) pueden? contains? vaccinated
     alergi\w+ gustan? encantan? odi[oa] habl[oa] toc[oa] jueg[oa] sabe colecciona admite soporta
     acepta ofrece\w* incluye soci[oa] voluntari[oa] que_se_llama llamad[oa] practica
     contiene vacunad[oa] miedo"""

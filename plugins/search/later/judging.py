@@ -19,24 +19,25 @@ from hipocampo.plugins.search.later.wording import both_hold, wording
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
     (files(__package__) / "weights.toml").read_text("utf-8")
 )
-NEIGHBOURS = 24
+NEIGHBOURS = 40
 """How many of the passages nearest to a new one make up its pool."""
-LEADERS = 30
+LEADERS = 60
 """How many of a search's candidates make up its pool."""
 
 # These say from what likelihood on a pair is used. A reader can dismiss a wrong tie at a glance,
 # but is misled by a missing one, so ties are made freely and the order is changed with care.
-POSSIBLE = 0.05
+POSSIBLE = 0.04
 """It is stored, and the likeliest such statement is shown under a search's first hit."""
 PLAUSIBLE = 0.12
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
-LIKELY = 0.4
+LIKELY = 0.45
 """A search puts the later one first."""
-SURE = 0.7
+SURE = 0.75
 """The later one may then score as a confident answer."""
 
-_JUDGED = 6  # Of the pool, only the nearest are read closely.
-_JUDGED_IN_SEARCH = 3
+_JUDGED = 4  # Of the pool, only the nearest are read closely.
+# Real stores hold far more unrelated plain facts than the labelled pairs do.
+_WITHOUT_A_SIGN = 0.4
 _IN_LONG = ("new_value", "asked_in_both")
 
 
@@ -54,14 +55,16 @@ class Pair(NamedTuple):
             for model in WEIGHTS.values()
         )
         likelihood = math.prod((1 + math.tanh(each / 2)) / 2 for each in odds)
+        if self.features["no_sign"] and not self.features["long"]:
+            likelihood *= _WITHOUT_A_SIGN
         return min(likelihood, PLAUSIBLE) if self.features["tentative"] else likelihood
 
 
 def pairs_with(pool: Pool, remark: Remark) -> Iterator[Pair]:
     """The pairs of a passage and its nearest neighbours, earlier or later, that no rule clears."""
-    for other in pool.nearest(remark)[:_JUDGED]:
-        earlier, later = sorted((remark, other), key=lambda each: each.order)
-        yield from _pairs(pool, earlier, [later])
+    for earlier in pool.earlier_than(remark)[:_JUDGED]:
+        yield from _pairs(pool, earlier, [remark])
+    yield from _pairs(pool, remark, pool.later_than(remark)[:_JUDGED])
 
 
 def pairs_in_search(
@@ -71,9 +74,9 @@ def pairs_in_search(
 
     `similarity` gives that of each candidate to the query, by key.
     """
-    near = [each for each in pool.nearest(hit) if each.order > hit.order]
-    leading = [each for each in pool.remarks[: _JUDGED_IN_SEARCH + 1] if each in near]
-    judged = {each.passage: each for each in near[:_JUDGED_IN_SEARCH] + leading}
+    near = pool.later_than(hit)
+    leading = [each for each in pool.remarks[:_JUDGED] if each in near]
+    judged = {each.passage: each for each in near[:_JUDGED] + leading}
     for pair in _pairs(pool, hit, judged.values(), asked):
         own = similarity.get(pair.later.key, 0.0)
         pair.features["asked_similarity"] = min(own, 1.0)

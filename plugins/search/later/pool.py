@@ -22,6 +22,9 @@ STATED = "least({0}.happened_at, {0}.mentioned_at)"
 _CROWD = slice(2, 8)  # The nearest two may be other links of the same chain.
 _SPARSE, _DENSE = 0.23, 1.1  # The crowd's similarity counts only between these.
 _MARGIN = 0.5
+_TAKEN = 0.7
+_SHRINKAGE = 12  # passages
+_RIVALS_BY_WORDS = 12
 _LOOSE, _CLOSE, _REPEAT = 0.8, 1.5, 2.3  # similarities
 _BY_WORDS = 2.4  # This is the similarity of two passages without vectors that share every term.
 
@@ -69,61 +72,91 @@ class Pool:
     ) -> None:
         """`vectors` are centred, by passage. Where one is missing, shared words stand in."""
         self.remarks = list(remarks)
-        self._vectors = vectors
-        self._rows: dict[int, dict[int, float]] = {}
+        self._place = {each.passage: place for place, each in enumerate(self.remarks)}
+        self._plain, self._local = _similarities(self.remarks, vectors)
+        in_order = sorted(self.remarks, key=lambda each: each.order)
+        ranks = {each.passage: rank for rank, each in enumerate(in_order)}
+        rank = np.array([ranks[each.passage] for each in self.remarks])
+        key = np.array([each.key for each in self.remarks])
+        project = np.array([each.project or "" for each in self.remarks])
+        related = (project[:, None] == project) | (project[:, None] == "") | (project == "")
+        self._before = related & (key[:, None] != key) & (rank[:, None] < rank)
+        """Whether the remark of each row could be replaced by that of each column."""
+        # A later remark that is close to another earlier one is most likely about that one.
+        taken = np.where(self._before, self._local, 0.0).max(axis=0, initial=0.0)
+        self._affinity = self._local - _TAKEN * taken
 
-    def nearest(self, remark: Remark) -> list[Remark]:
-        """The remarks of other memories in a project that it may concern, nearest first."""
-        row = self._row(remark)
-        others = [each for each in self.remarks if each.passage in row]
-        return sorted(others, key=lambda each: -row[each.passage])
+    def earlier_than(self, remark: Remark) -> list[Remark]:
+        """The remarks that this one could replace, nearest first."""
+        place = self._place[remark.passage]
+        return self._by(self._local[place], self._before[:, place])
+
+    def later_than(self, remark: Remark) -> list[Remark]:
+        """The remarks that could replace this one, nearest first."""
+        place = self._place[remark.passage]
+        return self._by(self._affinity[place], self._before[place])
 
     def settled(self, old: Remark, new: Remark) -> bool:
         """Whether somebody has said that both hold, of these memories or of repeats of them."""
         olds, news = ([e for e in self.remarks if e.text == each.text] for each in (old, new))
         return any(a.id in b.distinct_from or b.id in a.distinct_from for a in olds for b in news)
 
-    def closeness(self, old: Remark, new: Remark, asked: frozenset[str]) -> dict[str, float]:
-        to_old, to_new = self._row(old), self._row(new)
-        similarity = to_old[new.passage]
+    def closeness(self, earlier: Remark, later: Remark, asked: frozenset[str]) -> dict[str, float]:
+        old, new = self._place[earlier.passage], self._place[later.passage]
         # A repeat of either says nothing against the pair.
-        rest = [
-            each
-            for each in self.remarks
-            if each.passage in to_old
-            and each.passage in to_new
-            and max(to_old[each.passage], to_new[each.passage]) < _REPEAT
-        ]
-        shared, others = _terms(old.text) & _terms(new.text), [_terms(e.text) for e in rest]
+        rest = np.maximum(self._plain[old], self._plain[new]) < _REPEAT
+        rest[[old, new]] = False
+        near = self._by(self._local[new], rest)[:_RIVALS_BY_WORDS]
+        shared, others = _terms(earlier.text) & _terms(later.text), [_terms(e.text) for e in near]
         own = shared.difference(*others)
-        features = {
+
+        def margin(row: NDArray[np.float32], to: int, rivals: NDArray[np.bool_]) -> float:
+            lead = row[to] - row[rest & rivals].max(initial=0.0)
+            return float(min(max(lead, -_MARGIN), _MARGIN))
+
+        crowd = np.sort(self._plain[new][rest])[::-1][_CROWD].tolist() or [_SPARSE]
+        similarity = float(self._plain[old, new])
+        return {
             "similarity": min(similarity, _CLOSE),
             "dissimilarity": max(_LOOSE - similarity, 0.0),
+            "earlier_margin": margin(self._affinity[old], new, self._before[old]),
+            "later_margin": margin(self._local[new], old, self._before[:, new]),
+            "later_crowd": min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE),
+            "few_rivals": max(1 - int(rest.sum()) / _SHRINKAGE, 0.0),
             "own_terms": min(len(own), 2.0),
             "own_terms_asked": float(bool(own & asked)),
-            "rival_by_words": float(any(len(_terms(new.text) & e) > len(shared) for e in others)),
+            "rival_by_words": float(any(len(_terms(later.text) & e) > len(shared) for e in others)),
         }
-        for side, row in (("earlier", to_old), ("later", to_new)):
-            margin = similarity - max([_SPARSE, *(row[each.passage] for each in rest)])
-            features[f"{side}_margin"] = min(max(margin, -_MARGIN), _MARGIN)
-        crowd = sorted((to_new[each.passage] for each in rest), reverse=True)[_CROWD] or [_SPARSE]
-        features["later_crowd"] = min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE)
-        return features
 
-    def _row(self, one: Remark) -> dict[int, float]:
-        if one.passage not in self._rows:
-            self._rows[one.passage] = {
-                other.passage: self._similarity(one, other)
-                for other in self.remarks
-                if other.key != one.key and len({one.project, other.project} - {None}) < 2
-            }
-        return self._rows[one.passage]
+    def _by(self, values: NDArray[np.float32], chosen: NDArray[np.bool_]) -> list[Remark]:
+        return [self.remarks[place] for place in np.argsort(-values) if chosen[place]]
 
-    def _similarity(self, one: Remark, other: Remark) -> float:
-        if one.passage in self._vectors and other.passage in self._vectors:
-            return float(np.dot(self._vectors[one.passage], self._vectors[other.passage]))
-        ones, others = _terms(one.text), _terms(other.text)
-        return _BY_WORDS * len(ones & others) / math.sqrt(len(ones) * len(others) or 1)
+
+def _similarities(
+    remarks: Sequence[Remark], vectors: Mapping[int, NDArray[np.float32]]
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Each to each: as they are, and without what the whole pool has in common."""
+    known = [place for place, each in enumerate(remarks) if each.passage in vectors]
+    plain = np.zeros((len(remarks), len(remarks)), np.float32)
+    for place in set(range(len(remarks))).difference(known):
+        plain[place] = plain[:, place] = [_by_words(remarks[place], each) for each in remarks]
+    local = plain.copy()
+    if known:
+        matrix = np.array([vectors[remarks[place].passage] for place in known])
+        # The @ operator would start BLAS threads that busy-wait, and einsum does not.
+        products = np.einsum("ad,bd->ab", matrix, matrix)
+        # The mean of a small pool is mostly the pair itself, so only part of it is taken away.
+        to_mean = products.sum(axis=0) / (len(known) + _SHRINKAGE)
+        centred = products - to_mean - to_mean[:, None] + to_mean.sum() / (len(known) + _SHRINKAGE)
+        scale = np.sqrt(products.diagonal() / np.maximum(centred.diagonal(), 1e-6))
+        plain[np.ix_(known, known)] = products
+        local[np.ix_(known, known)] = centred * scale * scale[:, None]
+    return plain, local
+
+
+def _by_words(one: Remark, other: Remark) -> float:
+    ones, others = _terms(one.text), _terms(other.text)
+    return _BY_WORDS * len(ones & others) / math.sqrt(len(ones) * len(others) or 1)
 
 
 @lru_cache(maxsize=2048)

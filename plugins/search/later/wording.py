@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence, Set
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -67,7 +66,6 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
         "shared_name": bool(shared & (old.names | new.names)),
         "name_and_change": bool(shared & (old.names | new.names)) and (says_changed or new_value),
         "no_sign": not (says_changed or new.begun or negated or new_value or one_value),
-        "later_length": math.log1p(len(new.terms)),
         "says_ended": new.ended,
         "says_changed": says_changed,
         "says_begun": new.begun,
