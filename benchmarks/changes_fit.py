@@ -50,7 +50,9 @@ class Store:
         chosen = sorted(entries.values(), key=lambda e: str(e.happened_at))[:_LARGEST_STORE]
         self.name, self.pairs = labelled.name, labelled_pairs(labelled)
         self.remarks = {
-            each.id: Remark(at, each.content[:1500], at, ((timedelta(), False), at), each.id)
+            each.id: Remark(
+                at, each.content[:1500], at, ((timedelta(), False), at), each.id, each.session_id
+            )
             for at, each in enumerate(chosen)
         }
         asked = [

@@ -96,4 +96,6 @@ def _pairs(
         # The vector of a long text says little of one sentence, so its words have to say more.
         features["long"] = float(is_long(earlier.text) or is_long(later.text))
         features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
+        same_session = earlier.session is not None and earlier.session == later.session
+        features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
         yield Pair(earlier, later, features)

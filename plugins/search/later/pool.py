@@ -30,7 +30,7 @@ _BY_WORDS = 2.4  # This is the similarity of two passages without vectors that s
 
 _REMARKS = f"""
     SELECT p.id AS passage, p.text, m.* FROM hipocampo.passages p,
-    LATERAL (SELECT key, id, hipocampo.label_key(project) AS project,
+    LATERAL (SELECT key, id, session_id, hipocampo.label_key(project) AS project,
                     distinct_from || derived_from AS distinct_from,
                     {STATED.format("memories")} AS stated
              FROM hipocampo.memories WHERE namespace = %(namespace)s AND key = p.key LIMIT 1) m
@@ -46,6 +46,7 @@ class Remark(NamedTuple):
     order: tuple[tuple[timedelta, bool], int]
     """Sorts remarks by when they were stated."""
     id: str = ""
+    session: str | None = None
     project: str | None = None
     distinct_from: Sequence[str] = ()
     """The ids of the memories that hold beside it, among them those that it was made from."""
@@ -58,6 +59,7 @@ def read_remarks(memories: Memories, passages: Sequence[int]) -> list[Remark]:
             *row[:3],
             (times.order(row.stated, memories.zone), row.key),
             row.id,
+            row.session_id,
             row.project,
             row.distinct_from,
         )  # type: ignore[call-arg]

@@ -25,6 +25,8 @@ from hipocampo.services.vectors import CENTRED
 
 _JUDGED_HITS = 3
 _MOST_LATER = 3
+_RIVAL = 0.6  # Beside the likeliest tie, another is shown if it has this share of its likelihood.
+_FAINT = 20.0  # Under this confidence nothing is on the subject, and the stored pairs will do.
 _UNSURE, _OUTDATED = 65.0, 55.0  # the highest scores
 _STEP = 0.001  # This much evidence puts one candidate just above another.
 
@@ -74,7 +76,8 @@ def _put_first(search: Search, tie: Tie) -> None:
 def _judged(search: Search) -> list[Tie]:
     """The ties of the leading candidates, judged with the query in view."""
     if RELATION not in search.traits:
-        search.traits[RELATION] = _judge(search) if search.listing is None else []
+        ranked = search.listing is None and search.confidence >= _FAINT
+        search.traits[RELATION] = _judge(search) if ranked else []
     ties: list[Tie] = search.traits[RELATION]
     return ties
 
@@ -104,15 +107,17 @@ def _judge(search: Search) -> list[Tie]:
 def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
     """Give each hit its later statements, also those that the search's filters would leave out."""
     keys = [hit.key for hit in hits]
-    known = [*_judged(search), *ties_of(search.memories, "earlier", keys, POSSIBLE)]
-    leads = not search.request.offset and search.listing is None and hits[0].score >= GOOD_MATCH
-    first = keys[0] if leads else None
-    ties = [
-        tie
-        for key in keys
-        for place, tie in enumerate(tie for tie in likeliest(known) if tie.earlier == key)
-        if tie.likelihood >= PLAUSIBLE or (key == first and place == 0)
-    ]
+    known = likeliest([*_judged(search), *ties_of(search.memories, "earlier", keys, POSSIBLE)])
+    ties = []
+    for place, hit in enumerate(hits, search.request.offset):
+        # The more a reader will rely on a hit, the less it takes to warn of a later statement.
+        least = PLAUSIBLE if place or search.listing is not None else POSSIBLE
+        least = least if hit.score >= GOOD_MATCH else LIKELY
+        own = [tie for tie in known if tie.earlier == hit.key and tie.likelihood >= least]
+        for tie in own:
+            close = max(PLAUSIBLE, min(_RIVAL * own[0].likelihood, LIKELY))
+            if tie is own[0] or tie.likelihood >= close:
+                ties.append(tie)
     if not (ties := with_successors(search.memories, ties)):
         return
     unfiltered = SearchRequest.model_construct(as_of=search.request.as_of)

@@ -12,16 +12,19 @@ from hipocampo.plugins.search.later.pool import STATED
 from hipocampo.plugins.search.later.scanning import scan_queue
 from hipocampo.services.later import Contest
 
-_CATCH_UP_SECONDS = 0.5
+_CATCH_UP_SECONDS = 0.15
 _LONGEST_CHAIN = 8
 
 # A memory's project, date and marks can change without new passages, so they are checked here.
 # A day and an instant are ordered by the zone, which the day of leeway leaves to the scan.
+# OFFSET keeps each memory a lookup; on a fresh table the planner would join all with all.
 _OPEN = f"""
     FROM hipocampo.later_pairs pair
     JOIN hipocampo.passages pa ON pa.namespace = pair.namespace AND pa.id = pair.earlier
-    JOIN hipocampo.memories a ON a.namespace = pair.namespace AND a.key = pa.key
-    JOIN hipocampo.memories b ON b.namespace = pair.namespace AND b.key = pair.later
+    CROSS JOIN LATERAL (SELECT * FROM hipocampo.memories
+                        WHERE namespace = %(namespace)s AND key = pa.key OFFSET 0) a
+    CROSS JOIN LATERAL (SELECT * FROM hipocampo.memories
+                        WHERE namespace = %(namespace)s AND key = pair.later OFFSET 0) b
     WHERE pair.namespace = %(namespace)s AND pair.likelihood >= %(least)s
       AND b.status = 'live' AND a.key <> b.key
       AND NOT (a.distinct_from && (b.merged || b.id) OR b.distinct_from && (a.merged || a.id))
@@ -94,7 +97,7 @@ class StoredChanges:
     ) -> tuple[list[Contest], int]:
         """Some of the contested pairs, and how many there are in all."""
         with suppress(Unavailable):
-            scan_queue(memories, _CATCH_UP_SECONDS / 2)
+            scan_queue(memories, _CATCH_UP_SECONDS)
         in_project = labels.same("coalesce(a.project, b.project)", "project") if project else "true"
         rows: list[Any] = memories.sql.all(
             f"""SELECT a.key AS earlier, b.key AS later, max(pair.passage) AS passage,

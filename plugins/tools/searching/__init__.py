@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -22,7 +22,10 @@ from hipocampo import (
     public_id,
     tool,
 )
+from hipocampo.services import conversations
 from hipocampo.services.later import RELATION
+
+_ANSWER = 1500  # characters
 
 Query = Annotated[
     fields.Text, Field(description="Words, a question or a time. Empty lists the latest")
@@ -111,6 +114,7 @@ def _reply(
 ) -> Reply:
     from hipocampo.plugins.tools.searching.text import as_text, matched_words
 
+    result.hits = _with_answers(memories, result.hits)
     results = [hit_data(hit) for hit in result.hits]
     data = {
         "results": results,
@@ -128,6 +132,24 @@ def _reply(
         result.notices.append(f"More may follow at offset={offset + k} of search_hipocampo.")
     text = as_text(query, result, memories.zone, explain)
     return Reply(text, data, result.notices)
+
+
+def _with_answers(memories: Memories, hits: list[Hit]) -> list[Hit]:
+    """An exchange that was found by its prompt shows its answer too, since that holds the fix."""
+    name = conversations.ANSWER
+    keys = [
+        hit.key
+        for hit in hits
+        if hit.target == conversations.TARGET and name in hit.attached and not hit.attachment
+    ]
+    stored = memories.catalogue.by_keys(keys) if keys else {}
+    answers = {key: each.attachments.get(name, "") for key, each in stored.items()}
+    return [
+        replace(hit, attachment=(name, answer[:_ANSWER] + "…" * (len(answer) > _ANSWER)))
+        if (answer := answers.get(hit.key))
+        else hit
+        for hit in hits
+    ]
 
 
 def hit_data(hit: Hit) -> dict[str, Any]:

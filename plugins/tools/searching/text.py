@@ -9,6 +9,7 @@ from datetime import tzinfo
 from hipocampo import GOOD_MATCH, Hit, SearchResult, times
 from hipocampo.plugins.text.highlighting import words_to_mark
 from hipocampo.plugins.text.terms import matches
+from hipocampo.services import conversations
 from hipocampo.services.later import MARKER, RELATION, unmarked
 
 _REPLY = 3700  # characters, notices included. Only a very long list of hits exceeds it.
@@ -45,9 +46,9 @@ def as_text(query: str, result: SearchResult, zone: tzinfo, explain: bool) -> st
         lines += [shown[hit.key], *ties[hit.key]]
     if any(ties.values()):
         lines.append(_SETTLING)
-    if any(hit.partial or not shown[hit.key].endswith(_body(hit)) for hit in result.hits):
+    if any(hit.partial or "…" in shown[hit.key] for hit in result.hits):
         lines.append("get_hipocampo gives the whole of one that is cut (…).")
-    elif any(hit.attached for hit in result.hits):
+    elif any(_unshown(hit) for hit in result.hits):
         lines.append("get_hipocampo gives the parts that are marked with +.")
     if explain:
         lines += _explanation(result)
@@ -70,7 +71,8 @@ def _later_lines(query: str, hits: Sequence[Hit], zone: tzinfo) -> dict[int, lis
             quoted.add(later.key)
             excerpt = _excerpt(later, f"{query} {hit.content[:_LATER]}", room)
             day = times.day_of(later.time, zone)
-            lines[hit.key].append(f"{MARKER} later: id={later.id} {day}: {excerpt}")
+            kind = f" {later.memory_type}" if later.target == conversations.TARGET else ""
+            lines[hit.key].append(f"{MARKER} later: id={later.id} {day}{kind}: {excerpt}")
     return lines
 
 
@@ -82,24 +84,43 @@ def _heading(hit: Hit, zone: tzinfo) -> str:
     if hit.held_until:
         by = f" by id={hit.replaced_by}" if hit.replaced_by else ""
         start += f" (superseded {times.day_of(hit.held_until, zone)}{by})"
-    return " ".join([start, *labelled, *(f"+{name}" for name in hit.attached)]) + ": "
+    return " ".join([start, *labelled, *(f"+{name}" for name in _unshown(hit))]) + ": "
+
+
+def _unshown(hit: Hit) -> list[str]:
+    return [] if hit.target == conversations.TARGET else hit.attached
 
 
 def _body(hit: Hit) -> str:
-    """Later lines are indented, so that a memory's text cannot pass for another hit."""
     text = hit.content
     if hit.attachment:
         opening = text if len(text) <= _SHORTEST_HIT else text[:_SHORTEST_HIT] + "…"
         text = f"{opening}\n{hit.attachment[0]}: {hit.attachment[1]}"
+    return _indented(text)
+
+
+def _indented(text: str) -> str:
+    """Later lines are indented, so that a memory's text cannot pass for another hit."""
     lines = unmarked(text).strip().splitlines()
     return "\n  ".join(line.rstrip() for line in lines if line.strip())
 
 
 def _excerpt(hit: Hit, query: str, room: int) -> str:
+    if hit.target != conversations.TARGET or not hit.attachment:
+        return _stretch(_body(hit), hit.partial, query, room)
+    # The prompt says what an exchange was about and the answer how it ended, so both get room.
+    prompt, answer = _indented(hit.content), _indented(hit.attachment[1])
+    label = f"\n  {hit.attachment[0]}: "
+    room -= len(label)
+    prompt = _stretch(prompt, hit.partial, query, max(room * 2 // 5, room - len(answer) - 2))
+    return prompt + label + _stretch(answer, False, query, room - len(prompt))
+
+
+def _stretch(body: str, partial: bool, query: str, room: int) -> str:
     """The stretch of the text that has most of the query's words."""
-    body, room = _body(hit), max(room - 2, 20)
+    room = max(room - 2, 20)
     if len(body) <= room:
-        return f"…{body}…" if hit.partial else body
+        return f"…{body}…" if partial else body
     matching = list(matches(query, body))
     places, lead = [place for place, _, _ in matching], room // _LEAD_IN
 
@@ -110,8 +131,8 @@ def _excerpt(hit: Hit, query: str, room: int) -> str:
     start = places[max(range(len(places)), key=worth)] - lead if places else 0
     start = max(min(start, len(body) - room), 0)
     start = body.find(" ", start, start + lead // 2) + 1 or start if start else 0
-    before = "…" if start or hit.partial else ""
-    after = "…" if start + room < len(body) or hit.partial else ""
+    before = "…" if start or partial else ""
+    after = "…" if start + room < len(body) or partial else ""
     return before + body[start : start + room] + after
 
 

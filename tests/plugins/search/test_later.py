@@ -61,9 +61,9 @@ def test_a_clear_correction_goes_first_and_the_old_one_is_tied_to_it(store, old,
 def test_the_dates_decide_which_is_later_and_not_the_order_of_saving(store):
     later, earlier = save(store, PNPM, "2025-08-04"), save(store, NPM, "2025-02-03")
     assert later_of(store, MANAGER) == {earlier: [later]}
-    assert later_of(store, "") == {earlier: [later]}
+    assert later_of(store, "", k=9) == {earlier: [later]}
     store.update(earlier, happened_at="2025-11-01")
-    assert earlier not in later_of(store, "")
+    assert earlier not in later_of(store, "", k=9)
 
 
 def test_an_appointment_is_as_late_as_its_saving(store):
@@ -188,3 +188,12 @@ def test_a_captured_remark_is_tied_to_the_note_and_a_correction_to_the_exchange(
     fixed = store.save("memoria_vectorial", "Backblaze holds them", supersedes=[note.id]).memory
     contests = store.kernel.registry.service(CHANGES).later_than(store, [store.get(source)])
     assert [each.later.id for each in contests] == [fixed.id]
+
+
+def test_an_exchange_is_shown_with_its_prompt_and_its_answer(memories):
+    prompt = "The importer dies with EPIPE. " + "Here is more of the log. " * 50
+    exchange = Exchange("codex", "one", prompt, "Drain stderr before waiting.", project="shop")
+    memories.kernel.registry.service(CONVERSATIONS).keep(memories, [exchange])
+    reply = search(memories, "importer EPIPE")
+    assert "dies with EPIPE" in reply.text and "\n  answer: Drain stderr" in reply.text
+    assert reply.data["results"][0]["attachment"]["text"] == "Drain stderr before waiting."
