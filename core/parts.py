@@ -48,7 +48,10 @@ class Embedder(Protocol):
 
 
 class Target(Protocol):
-    """Stores the text of one kind of memory, in rows that cascade from `hipocampo.memories`."""
+    """Stores the text of one kind of memory, in rows that cascade from `hipocampo.memories`.
+
+    A target whose text nobody chose to save sets `captured = True`. Searches rank it behind notes.
+    """
 
     def check(self, draft: Draft) -> Draft:
         """Fill in defaults, or raise `InvalidInput` for what this target cannot keep."""

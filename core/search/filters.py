@@ -21,6 +21,7 @@ _CONDITIONS = {
     "memory_type": "f.memory_type = lower(%(filter_memory_type)s)",
     "code": labels.same("f.code", "filter_code") + " AND f.code <> ''",
     "categories": labels.any_of("f.categories", "filter_categories"),
+    "targets": "f.target = ANY(%(filter_targets)s)",
 }
 
 
@@ -48,7 +49,7 @@ class Scope:
         """`memories` is how many the namespace has. `condition` is more SQL for a memory `f`."""
         self._sql = sql
         self._narrow = round(NARROW * math.sqrt(max(memories / _LARGE, 1)))
-        given = {name: value for name in _CONDITIONS if (value := getattr(filters, name))}
+        given = {name: value for name in _CONDITIONS if (value := getattr(filters, name, None))}
         conditions = {name: _CONDITIONS[name] for name in given}
         self._params = {f"filter_{name}": value for name, value in given.items()}
         for name, side in filters.bounds.items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from hipocampo.core.assembly import kinds
 from hipocampo.core.assembly.registry import Registry
@@ -18,6 +18,7 @@ from hipocampo.core.errors import (
     suggest,
 )
 from hipocampo.core.memory import indexing
+from hipocampo.core.search import precedence
 from hipocampo.core.search.results import Hit, SearchResult, StepReport
 from hipocampo.core.search.state import FIRST_DEPTH, MAX_OFFSET, MAX_PAGE, Search, SearchRequest
 
@@ -30,6 +31,12 @@ _FAILURES = {"unavailable": "was skipped", "failed": "failed"}
 _OWN_PROJECT = 0.02  # enough to settle a tie with a memory that has no project
 
 log = logging.getLogger(__name__)
+
+
+class _Ranking(NamedTuple):
+    search: Search
+    steps: list[StepReport]
+    hits: list[Hit]
 
 
 def assemble_pipelines(settings: Settings, registry: Registry) -> dict[str, list[Step]]:
@@ -60,6 +67,33 @@ def run_search(memories: Memories, request: SearchRequest) -> SearchResult:
         raise InvalidInput(
             f"pipeline: {pipeline!r} is unknown. {suggest(pipeline, kernel.pipelines)}"
         )
+    search, steps, hits = _notes_first(memories, request, pipeline)
+    hits = [hit for hit in hits[request.offset :][: request.k] if hit.score >= request.min_score]
+    confidence = round(search.confidence, 1) if hits or request.offset else 0.0
+    milliseconds = (time.perf_counter() - started) * 1000
+    result = SearchResult(
+        hits, confidence, pipeline, steps, milliseconds, search.notices, search.listing
+    )
+    kernel.registry.announce("after_search", search=search, result=result)
+    return result
+
+
+def _notes_first(memories: Memories, request: SearchRequest, pipeline: str) -> _Ranking:
+    """Rank saved notes and captured text apart, if the namespace has both and a query is given."""
+    saved, captured = precedence.saved_and_captured(memories)
+    if request.targets or not (saved and captured and request.query.strip()):
+        return _rank(memories, request, pipeline)
+    notes = _rank(memories, request.model_copy(update={"targets": saved}), pipeline)
+    if notes.search.listing is not None:  # A list is in order of time, whatever its targets.
+        return _rank(memories, request, pipeline)
+    rest = _rank(memories, request.model_copy(update={"targets": captured}), pipeline)
+    hits = precedence.merged(notes.hits, rest.hits)
+    first, second = (rest, notes) if hits and hits[0].target in captured else (notes, rest)
+    return _Ranking(first.search.join(second.search), first.steps, hits)
+
+
+def _rank(memories: Memories, request: SearchRequest, pipeline: str) -> _Ranking:
+    """The hits up to the end of the page that is asked for."""
     search, steps = _run_pipeline(memories, request, pipeline, FIRST_DEPTH)
     wanted = request.offset + request.k
     hits = _ranked_hits(search, wanted)
@@ -71,14 +105,7 @@ def run_search(memories: Memories, request: SearchRequest) -> SearchResult:
             deeper.candidates.pop(hit.key, None)
         deeper.confidence = hits[-1].score if hits else 0.0
         hits += _ranked_hits(deeper, wanted - len(hits))
-    hits = [hit for hit in hits[request.offset :] if hit.score >= request.min_score]
-    confidence = round(search.confidence, 1) if hits or request.offset else 0.0
-    milliseconds = (time.perf_counter() - started) * 1000
-    result = SearchResult(
-        hits, confidence, pipeline, steps, milliseconds, search.notices, search.listing
-    )
-    kernel.registry.announce("after_search", search=search, result=result)
-    return result
+    return _Ranking(search, steps, hits)
 
 
 def _catch_up(search: Search, seconds: float) -> None:
@@ -137,7 +164,7 @@ def _run_pipeline(
     while True:
         search, steps = Search(memories, request, depth), list[StepReport]()
         if indexing.behind(memories, search.counters):
-            _catch_up(search, 0.0 if failures else _CATCH_UP_SECONDS)
+            _catch_up(search, 0.0 if failures or request.hurried else _CATCH_UP_SECONDS)
         kernel.registry.hook.hipocampo_before_search(search=search)
         if not search.query.strip():
             search.phase = "listing"

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, Field
 from hipocampo.core.assembly import kinds
 from hipocampo.core.db.sql import Sql
 from hipocampo.core.memory import times
-from hipocampo.core.memory.fields import OptionalLabel, Text, Until
+from hipocampo.core.memory.fields import Labels, OptionalLabel, Text, Until
 from hipocampo.core.parts import Scorer
 from hipocampo.core.search.filters import Filters, Scope
 from hipocampo.core.search.listing import keys_by_time
@@ -93,6 +93,8 @@ class SearchRequest(Filters, frozen=True):
     """An empty one lists what the filters leave, latest first."""
     as_of: Until = None
     """Search what held at this time. A date or a period stands for its end."""
+    targets: Labels = Field(default_factory=list)
+    """Search only these targets. By default, all are searched."""
     k: int = Field(5, ge=1, le=MAX_PAGE)
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
     pipeline: OptionalLabel = None
@@ -275,6 +277,16 @@ class Search:
             set_by_phase = self.confidence if self.confidence != self._assessed else 0.0
             self._assessed = self.scorer.confidence(self)
             self.confidence = max(set_by_phase, self._assessed)
+
+    def join(self, other: Search) -> Search:
+        """A finished search with the candidates of this one and of one in the other targets."""
+        whole = Search(self.memories, self.request.model_copy(update={"targets": []}), self.depth)
+        whole.query, whole.period, whole.verbatim = self.query, self.period, self.verbatim
+        whole.candidates = self.candidates | other.candidates
+        whole.confidence = max(self.confidence, other.confidence)
+        whole.least_similarity = self.least_similarity
+        whole.notices = list(dict.fromkeys([*self.notices, *other.notices]))
+        return whole
 
     def force(self, phase: str) -> None:
         """Have a later phase run, whatever the confidence is by then."""

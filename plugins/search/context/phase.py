@@ -11,6 +11,7 @@ from itertools import combinations
 from typing import Any
 
 from hipocampo import Candidate, Hit, Search, read_weights
+from hipocampo.plugins.search.context.exchanges import favour_prompts
 from hipocampo.plugins.search.context.mismatches import doubt_mismatches
 
 WEIGHTS = read_weights(__package__)
@@ -43,6 +44,7 @@ class ContextPhase:
     def run(self, search: Search) -> None:
         latest, keys = search.traits.get("latest"), f"{{{','.join(map(str, search.candidates))}}}"
         if search.counters.live_passages > search.counters.live_memories:
+            favour_prompts(search)
             long = search.sql.prepared.all(_PASSAGES, keys=keys)
             chance = {"many_passages": [math.sqrt(math.log(row.passages)) for row in long]}
             search.add_features([(row.key, None) for row in long], chance, WEIGHTS)

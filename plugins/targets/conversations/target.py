@@ -11,6 +11,8 @@ from hipocampo.services.conversations import ANSWER, TARGET, TYPE
 
 
 class Conversations:
+    captured = True
+
     def check(self, draft: Draft) -> Draft:
         if draft.pinned:
             raise InvalidInput(
