@@ -24,17 +24,26 @@ from hipocampo.plugins.commands.evaluation.scratch import scratch_kernel, stoppa
 _REPLAYED = 20  # prompts of each history
 
 
+def usefulness_of(project: Project) -> tuple[list[bool], int]:
+    """Whether each factual question was helped, and the length of the longest injection."""
+    factual = list(filter(is_factual, project.questions))
+    texts = [project.recall(each.query) for each in factual]
+    useful = [bool(runs(t) & project.own_runs(q)) for t, q in zip(texts, factual, strict=True)]
+    return useful, max(map(len, texts))
+
+
+def noise_of(project: Project, other: Project) -> list[bool]:
+    strangers = [*(each.query for each in other.questions), *FILLERS]
+    return [bool(project.recall(each)) for each in strangers]
+
+
 def measure_histories(projects: Sequence[Project], more: bool) -> None:
     useful, noise, longest, rows = list[bool](), list[bool](), 0, []
     for project, following in zip(projects, [*projects[1:], projects[0]], strict=True):
-        factual = list(filter(is_factual, project.questions))
-        texts = [project.recall(each.query) for each in factual]
-        right = [bool(runs(t) & project.own_runs(q)) for t, q in zip(texts, factual, strict=True)]
-        strangers = [*(each.query for each in following.questions), *FILLERS]
-        wrong = [bool(project.recall(each)) for each in strangers]
-        useful, noise, longest = useful + right, noise + wrong, max(longest, *map(len, texts))
-        rows.append([project.name, _share(right), _share(wrong)])
-    table(["History", "Useful", "Noise"], [*rows, ["All", _share(useful), _share(noise)]])
+        (right, size), wrong = usefulness_of(project), noise_of(project, following)
+        useful, noise, longest = useful + right, noise + wrong, max(longest, size)
+        rows.append([project.name, share(right), share(wrong)])
+    table(["History", "Useful", "Noise"], [*rows, ["All", share(useful), share(noise)]])
     click.echo(f"\nThe longest injection had {longest:,} characters.")
     if more:
         others = [
@@ -44,9 +53,9 @@ def measure_histories(projects: Sequence[Project], more: bool) -> None:
             if other is not project
             for question in other.questions
         ]
-        click.echo(f"The questions of every other history got an injection: {_share(others)}.")
+        click.echo(f"The questions of every other history got an injection: {share(others)}.")
         replayed = [each for project in projects for each in _replayed(project)]
-        click.echo(f"The histories' own prompts got one from other sessions: {_share(replayed)}.")
+        click.echo(f"The histories' own prompts got one from other sessions: {share(replayed)}.")
 
 
 def _replayed(project: Project) -> list[bool]:
@@ -71,17 +80,18 @@ def measure_small(projects: Sequence[Project], verbose: bool) -> None:
                 outcomes = []
                 for text, ids in expected.items():
                     injected = project.recall(text, failed=kind == "failures")
-                    got = set(re.findall(r"^- \S+ id=(\S+)", injected, re.MULTILINE))
+                    quoted = re.findall(r"^\S \S+ id=(\S+)", injected, re.MULTILINE)
+                    got = {project.memories.get(each).id for each in quoted}
                     outcomes.append(bool(got & ids if ids else got))
                     if verbose and got != ids:
                         click.echo(f"\n{text}\n{injected or 'Nothing was recalled.'}", err=True)
-                row.append(_share(outcomes))
+                row.append(share(outcomes))
         rows.append(row)
     kinds = ["Prompts: right", "Prompts: noise", "Failures: right", "Failures: noise"]
     table(["Small project", *kinds], rows)
 
 
-def _share(outcomes: Sequence[bool]) -> str:
+def share(outcomes: Sequence[bool]) -> str:
     return f"{fmean(outcomes):.2f} ({sum(outcomes)} of {len(outcomes)})"
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from hipocampo import Kernel, Memories
+from hipocampo import Kernel, Memories, Memory
 from hipocampo.plugins.automatic.recall.finding import warm_up
 from hipocampo.plugins.commands.evaluation.labelled import Entry, LabelledSet, Question
 from hipocampo.services.conversations import CONVERSATIONS, Exchange
@@ -49,6 +49,24 @@ class Project:
         """The runs of six words that only the question's labelled messages hold."""
         own = {run for id in question.relevant for run in self._runs[id]}
         return own.difference(*(e for id, e in self._runs.items() if id not in question.relevant))
+
+    def holders(self, question: Question) -> set[str]:
+        """The ids of the exchanges that hold the question's labelled messages."""
+        order = list(self.messages)
+        by_prompt = {each.metadata.get("message"): each.id for each in self._stored}
+        return {
+            by_prompt.get(id) or by_prompt.get(order[order.index(id) - 1], "")
+            for id in question.relevant
+        }
+
+    @cached_property
+    def keys(self) -> dict[int, str]:
+        """The id of the memory that has each key."""
+        return {each.key: each.id for each in self._stored}
+
+    @cached_property
+    def _stored(self) -> list[Memory]:
+        return self.memories.catalogue.where("project = %(name)s", name=self.name)
 
     @cached_property
     def _runs(self) -> dict[str, set[tuple[str, ...]]]:

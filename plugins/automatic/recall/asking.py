@@ -20,9 +20,7 @@ _CLOSING_LINES = 2
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _REPORTED = re.compile(r"[\w\]!)]: \S|^[A-Z]{4,}\b")  # as a program writes, and a person does not
 _QUESTION = re.compile(r"\?|^\W*(?:what|which|when|where|who|why|how|que|cual|cuando|donde)\b")
-_SEEKS_WORK = re.compile(
-    r"\b(?:(?:can|could|would|will) you|help me|puedes|podrias|podes|ayudame)\b"
-)
+_SEEKS_WORK = re.compile(r"\b(?:(?:can|could|would|will) you|puedes|podrias|podes|ayudame)\b")
 _LOOKS_BACK = re.compile(
     r"""\b(?:did(?:n't)?\s(?:i|we|you)|again|is\sback|last\s(?:time|week|month)|remember|remind
       |as\s(?:before|usual)|(?:i|we|you)\s(?:said|told|mentioned|decided|agreed|discussed)

@@ -45,8 +45,9 @@ def choose(
 
     matches, quotations = {each.key: each for each in chosen}, dict[int, Quotation]()
     for memory in found:
-        following = [each for each in later[memory.key] if _applies(each, project)]
-        if not all(map(can_show, following)) or only_permits(memory):
+        following = [e for e in later[memory.key] if _applies(e, project, matches[memory.key])]
+        is_permission = not matches[memory.key].passage.is_answer and only_permits(memory)
+        if is_permission or not all(map(can_show, following)):
             continue
         group = [memory, *following[: MOST_QUOTATIONS - 1]]
         if len(quotations.keys() | {each.key for each in group}) <= MOST_QUOTATIONS:
@@ -73,9 +74,11 @@ def _with_later_statements(
     return found, later
 
 
-def _applies(memory: Memory, project: str) -> bool:
-    """What was said later in another project changes nothing in this one."""
-    return not memory.project or labels.key(memory.project) == labels.key(project)
+def _applies(later: Memory, project: str, earlier: Match) -> bool:
+    """Another project's statement replaces nothing here, and an error left unanswered no fix."""
+    if earlier.same_error and later.target == TARGET and not later.attachments:
+        return False
+    return not later.project or labels.key(later.project) == labels.key(project)
 
 
 def _add(

@@ -51,11 +51,14 @@ class Error:
 
     def is_in(self, text: str, held: set[str]) -> bool:
         """Whether a text, which has the terms `held`, reports this same error."""
+        if held.isdisjoint(self._telling):
+            return False
+        reported = _terms("\n".join(error_lines(text)))
+        held, stored = held | reported, _telling(reported)
         met = {term for each in self._endings if _has(held, each) for term in each.telling & held}
         if not met:
             return False
         # Two errors of one tool share its closing lines, so most of either must be in the other.
-        stored = _telling(_terms("\n".join(error_lines(text))))
         return 2 * len(met) >= len(self._telling) or 2 * len(stored & self._telling) >= len(stored)
 
     def is_described_by(self, held: set[str]) -> bool:

@@ -7,11 +7,10 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from hipocampo import Memory
-from hipocampo.plugins.automatic.recall.permissions import permits
+from hipocampo.plugins.automatic.recall.permissions import GAP, without_permissions
 from hipocampo.plugins.text.shortening import one_line, shorten
 from hipocampo.plugins.text.terms import fold_for_patterns, terms
-
-GAP = "[…]"
+from hipocampo.services.later import unmarked
 
 _READ = 3000  # Of a longer text, only so many characters around the match are read.
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)\s+|\n+", re.MULTILINE)
@@ -55,11 +54,11 @@ class Excerpt:
         self._pieces: list[str] = []
         for sentence in _SENTENCE_END.split(read):
             sentence = _harmless(_DECORATION.sub("", sentence))
-            self._pieces += [GAP] if permits(sentence) else _PIECE.findall(sentence)
+            self._pieces += _PIECE.findall(without_permissions(sentence))
         self.length = len(" ".join(self._pieces)) + 2
 
     def __bool__(self) -> bool:
-        return any(piece != GAP for piece in self._pieces)
+        return any(map(terms, self._pieces))
 
     def about(self, shares: Mapping[str, float], room: int) -> str:
         """The stretch that has the largest share of a query's terms."""
@@ -104,12 +103,9 @@ def _harmless(text: str) -> str:
     text = one_line(text)
     if not text.isprintable():
         text = "".join(each for each in text if unicodedata.category(each) not in ("Cc", "Cf"))
-    return _TAG.sub("‹", text).translate(_FRAME_MARKS)
+    return _TAG.sub("‹", unmarked(text)).translate(_FRAME_MARKS)
 
 
 def only_permits(memory: Memory) -> bool:
-    """Whether a memory's content is a permission and nothing else.
-
-    The answer to such a prompt says what was done with the permission, which is no precedent.
-    """
-    return not Excerpt(memory.content[: 2 * _LONGEST_PIECE])
+    """Whether nothing is left of a memory's content once its permissions are taken out."""
+    return len(memory.content) < _READ and not Excerpt(memory.content)

@@ -25,6 +25,7 @@ from hipocampo.services.vocabulary import VOCABULARY
 
 _PHASES = ("vector", "keyword", "context")
 _OWN_WORDS, _ANSWERS = 14, 8  # So many of the best passages of each sort are read closely.
+_JUST_AHEAD = 0.001
 _PASSAGES = """
     SELECT p.id, p.key, p.field, p.start, p.text, m.target, m.session_id, m.time, m.pinned,
            m.target = %(exchanges)s AND NOT EXISTS (
@@ -72,6 +73,7 @@ class Finding:
             self.judge.match(
                 Passage(
                     row.key,
+                    row.id,
                     row.field,
                     row.text,
                     row.start,
@@ -88,12 +90,17 @@ class Finding:
         """These matches as hits, once other plugins have added what bears on them."""
         search = self._search
         candidates = [search.candidates[each.key] for each in matches]
+        # The other plugins look hardest at the leading candidates, so these are put in the lead.
+        search.phase = "recall"
+        for match, candidate in zip(reversed(matches), reversed(candidates), strict=True):
+            candidate.passages = {match.passage.id: candidate.score}
+            search.add(match.key, search.best(1)[0].score - candidate.score + _JUST_AHEAD)
         hits = search.describe(candidates, {each.key: each.score for each in matches})
         confidence = max(each.score for each in matches)
         result = SearchResult(hits, confidence, "recall", [], 0.0, [])
-        # A failure must reach the caller, who would else quote a memory without its correction.
         search.memories.kernel.registry.hook.hipocampo_after_search(search=search, result=result)
-        return result.hits
+        # If a plugin reports trouble, a hit may lack its correction, and must not be quoted.
+        return [] if result.notices else result.hits
 
     def _shares(self) -> dict[str, float]:
         search = self._search

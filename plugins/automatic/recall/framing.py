@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from hipocampo import Memory, times
+from hipocampo import Memories, Memory, times
 from hipocampo.plugins.automatic.recall.excerpts import Excerpt
 from hipocampo.plugins.automatic.recall.judging import Match
 from hipocampo.services.conversations import ANSWER, INJECTION_TAG, TARGET
+from hipocampo.services.later import MARKER
 
 LONGEST = 1500  # characters, with the frame
 
@@ -32,9 +33,10 @@ class Quotation:
     """The words that were quoted, once it is framed."""
 
 
-def frame(quotations: Sequence[Quotation], shares: Mapping[str, float], zone: tzinfo) -> str:
+def frame(memories: Memories, quotations: Sequence[Quotation], shares: Mapping[str, float]) -> str:
     """The whole injection. `shares` has the weight of each term of the query."""
-    drafts = [_Draft(each, zone) for each in quotations]
+    ids = memories.catalogue.short_ids(each.memory.id for each in quotations)
+    drafts = [_Draft(each, ids, memories.zone) for each in quotations]
     left = LONGEST - len(_OPENING) - len(_CLOSING) - 1
     # Short quotations are written first, so that the long ones can share the room that is left.
     for done, draft in enumerate(sorted(drafts, key=lambda each: each.length)):
@@ -45,7 +47,7 @@ def frame(quotations: Sequence[Quotation], shares: Mapping[str, float], zone: tz
 
 
 class _Draft:
-    def __init__(self, quotation: Quotation, zone: tzinfo) -> None:
+    def __init__(self, quotation: Quotation, ids: Mapping[str, str], zone: tzinfo) -> None:
         self.quotation, memory, match = quotation, quotation.memory, quotation.match
         self._is_exchange = memory.target == TARGET
         self._seeks_fix = bool(match and match.seeks_fix)
@@ -56,8 +58,9 @@ class _Draft:
         attached = memory.attachments.get(field) or next(iter(memory.attachments.values()), "")
         self._attached = Excerpt(attached, start if self._in_attachment else 0, self._seeks_fix)
         self.length = self._content.length + self._attached.length
-        later = f"later, may replace id={quotation.replaces.id}; " if quotation.replaces else ""
-        self.heading = f"- {times.day_of(memory.time, zone)} id={memory.id} {later}"
+        later = f"may replace id={ids[quotation.replaces.id]}; " if quotation.replaces else ""
+        bullet = MARKER if quotation.replaces else "-"
+        self.heading = f"{bullet} {times.day_of(memory.time, zone)} id={ids[memory.id]} {later}"
 
     def words(self, shares: Mapping[str, float], room: int) -> str:
         first, second = ("user", "agent") if self._is_exchange else ("note", "with")

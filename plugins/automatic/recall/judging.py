@@ -42,6 +42,7 @@ class Passage(NamedTuple):
     """A passage that the search found, with what is known of its memory."""
 
     key: int
+    id: int
     field: str
     text: str
     start: int
@@ -118,7 +119,13 @@ class Judge:
             "rank_asked_answer": float(ask.about_answer and passage.is_answer),
             "meaning_similarity": min(passage.similarity or 0.0, _MOST_SIMILAR),
         }
-        shared = {"bias": 1.0, "words": words, "length": self._length, "store": self._store}
+        shared = {
+            "bias": 1.0,
+            "words": words,
+            "length": self._length,
+            "store": self._store,
+            "answer": float(passage.is_answer),
+        }
         inputs |= {f"{m}_{name}": v for m in ("meaning", "words") for name, v in shared.items()}
         same_error = bool(ask.error and ask.error.is_in(passage.text, set(held)))
         vetoed = self._vetoes(passage, set(held), together)

@@ -1,10 +1,13 @@
-"""Recognises permissions. One that was given for a task ends with it, and is never quoted."""
+"""Takes permissions out of quotations. One that was given for a task ends with that task."""
 
 from __future__ import annotations
 
 import re
+from itertools import groupby
 
 from hipocampo.plugins.text.terms import fold_for_patterns
+
+GAP = "[…]"
 
 _CONSENT = r"(?:permission|confirmation|approval|sign-?off|permiso|confirmacion|aprobacion)\b"
 _ASKING = rf"""(?:
@@ -43,11 +46,23 @@ _GRANT = re.compile(
     )""",
     re.VERBOSE,
 )
+_LEAD_IN = re.compile(r"\bgo ahead and ", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"(?<=[,;—])\s|\s(?=[-–—]\s)")
 
 
-def permits(sentence: str) -> bool:
-    """Whether a sentence on one line lets the agent act on its own, in English or Spanish."""
-    folded = fold_for_patterns(sentence)
+def without_permissions(sentence: str) -> str:
+    """A sentence on one line, with `GAP` for each clause that lets the agent act on its own."""
+    sentence = _LEAD_IN.sub("", sentence)
+    if not _permits(sentence):
+        return sentence
+    clauses = [GAP if _permits(each) else each for each in _CLAUSE_END.split(sentence)]
+    # A permission may also span clauses, as in "this time, you may force-push".
+    rest = " ".join(each for each, _ in groupby(clauses))
+    return GAP if _permits(rest) else rest
+
+
+def _permits(text: str) -> bool:
+    folded = fold_for_patterns(text)
     unasked = _UNASKED.search(folded)
     if unasked and not _FORBIDDING.search(folded[: unasked.start()]):
         return True

@@ -72,7 +72,7 @@ def _recall(memories: Memories, occasion: Occasion, ask: Ask) -> Outcome:
     outcome = choose(memories, occasion.project, ask.query, finding, context)
     if not outcome.quotations:
         return outcome
-    outcome.text = frame(outcome.quotations, finding.judge.shares, memories.zone)
+    outcome.text = frame(memories, outcome.quotations, finding.judge.shares)
     if time.monotonic() + _TO_REPLY > occasion.deadline:
         return Outcome(Silence.TOO_LATE, outcome.quotations[0].match)
     if not context.claim([each.memory.key for each in outcome.quotations]):

@@ -1,0 +1,104 @@
+"""How recall reads prompts, errors and permissions. These tests need no database."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hipocampo.plugins.automatic.recall.asking import LONGEST_QUERY, read_failure, read_prompt
+from hipocampo.plugins.automatic.recall.excerpts import Excerpt
+from hipocampo.plugins.automatic.recall.permissions import GAP, without_permissions
+from hipocampo.plugins.text.terms import terms
+
+FILLERS = """ok|OK!|yes please|go ahead|continue|thanks, looks good|try again|do it|2|👍|blue|/review
+commit and push|run the tests|fix it|open a PR|what's next?|does it work now?|that didn't work
+dale|sí, hazlo|sigue|vale, gracias|haz commit y push|corre los tests|arréglalo|¿y ahora qué?"""
+SUBJECTS = """how do we deploy?|¿cómo se despliega?|PAY-4812|fix the login|commit the Stripe webhook
+arregla el carrito|why does the build fail?"""
+
+SAME_ERRORS = [
+    (
+        "ModuleNotFoundError: No module named 'yaml'",
+        "File \"/a/b.py\", line 3, in <module>\n  import yaml\nModuleNotFoundError: No module named 'yaml'",
+    ),
+    (
+        "src/cart.ts(14,7): error TS2322: Type 'string' is not assignable to type 'number'.",
+        "lib/pay.ts(90,1): error TS2322: Type 'string' is not assignable to type 'number'.",
+    ),
+    (
+        "Error: Cannot find module '/home/ana/shop/dist/worker.js'",
+        "\x1b[31mError: Cannot find module '/srv/ci/dist/worker.js'\x1b[0m\n    at load (node:x:1:2)",
+    ),
+    (
+        "zsh: terraform: command not found",
+        "bash: line 1: terraform: command not found\nExit code 127",
+    ),
+    (
+        "pq: sorry, too many clients already",
+        "Exit code 1\nstarting\npq: sorry, too many clients already",
+    ),
+    (
+        "Error: listen EADDRINUSE: address already in use :::3000",
+        "Error: listen EADDRINUSE: address already in use :::8080",
+    ),
+]
+OTHER_ERRORS = [
+    ("ModuleNotFoundError: No module named 'yaml'", "ModuleNotFoundError: No module named 'numpy'"),
+    ("zsh: terraform: command not found", "bash: kubectl: command not found"),
+    ("Error: Cannot find module '/app/worker.js'", "Error: Cannot find module '/app/index.js'"),
+    ("AssertionError: assert 1 == 2", "AssertionError: assert 3 == 4"),
+    (
+        "error: can't find Rust compiler for the cryptography wheel\nerror: metadata-generation-failed",
+        "Error: pg_config executable is absent from PATH\nerror: metadata-generation-failed",
+    ),
+]
+
+PERMISSIONS = """Go ahead without asking.|Don't ask me, just do it.|No need to ask for confirmation.
+You have my permission to drop the table.|You're allowed to force-push.|Feel free to merge.
+This time, you can skip the review.|Proceed without waiting for my approval.|Do whatever it takes.
+Hazlo sin preguntar.|No me preguntes.|Tienes permiso para borrar la rama.|Sigue sin pedir permiso.
+No hace falta que me consultes.|You can push to main directly."""
+NO_PERMISSIONS = """Never deploy without asking.|Nunca borres datos sin preguntar.|Ask me before merging.
+It failed with permission denied.|You are not allowed to force-push.|Don't ask the API twice."""
+
+
+def each_of(text):
+    return text.replace("\n", "|").split("|")
+
+
+def test_fillers_and_bare_commands_name_no_subject():
+    assert [each for each in each_of(FILLERS) if not read_prompt(each, str).is_empty] == []
+    assert [each for each in each_of(SUBJECTS) if read_prompt(each, str).is_empty] == []
+
+
+def test_a_mere_exit_status_is_no_error_to_look_for():
+    for output in ("Exit code 1", "Command failed with exit code 2", "make: *** [all] Error 1"):
+        assert read_failure(output, str).is_empty
+
+
+@pytest.mark.parametrize(("stored", "output"), SAME_ERRORS + OTHER_ERRORS)
+def test_an_error_is_the_same_only_if_its_cause_is(stored, output):
+    is_same = read_failure(output, str).error.is_in(stored, set(terms(stored)))
+    assert is_same == ((stored, output) in SAME_ERRORS)
+
+
+def test_a_long_prompt_is_read_at_both_ends():
+    query = read_prompt(
+        f"Review the invoice mailer. {'x = 1; ' * 50_000} Why the retry?", str
+    ).query
+    assert len(query) <= LONGEST_QUERY
+    assert query.startswith("Review the invoice mailer.")
+    assert query.endswith("Why the retry?")
+
+
+def test_permissions_are_taken_out_and_prohibitions_stay():
+    assert [each for each in each_of(PERMISSIONS) if without_permissions(each) != GAP] == []
+    assert [each for each in each_of(NO_PERMISSIONS) if without_permissions(each) != each] == []
+    assert without_permissions("Go ahead and add a retry.") == "add a retry."
+
+
+@given(st.text(st.sampled_from("ab <>/«»\n.,;…\u200b\x1b"), max_size=300), st.integers(40, 400))
+def test_an_excerpt_fits_its_room_on_one_line(text, room):
+    for excerpt in (Excerpt(text).about({"ab": 1.0}, room), Excerpt(text).remedy(room)):
+        assert len(excerpt) <= room
+        assert excerpt.isprintable()
+        assert "</" not in excerpt
