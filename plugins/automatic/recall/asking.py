@@ -15,7 +15,7 @@ from hipocampo.plugins.text.traces import closing_lines, error_lines
 LONGEST_QUERY = 320  # characters; the time to embed a query grows with its length
 
 _EDGE = 2000  # So many characters at each end of a long text are masked and read as prose.
-_SCANNED_START, _SCANNED_END = 10_000, 40_000  # These characters are searched for errors.
+_SCANNED_START, _SCANNED_END = 5_000, 20_000  # These characters are searched for errors.
 _CLOSING_LINES = 2
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _REPORTED = re.compile(r"[\w\]!)]: \S|^[A-Z]{4,}\b")  # as a program writes, and a person does not

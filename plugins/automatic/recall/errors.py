@@ -51,7 +51,7 @@ class Error:
 
     def is_in(self, text: str, held: set[str]) -> bool:
         """Whether a text, which has the terms `held`, reports this same error."""
-        if held.isdisjoint(self._telling):
+        if not any(2 * len(e.telling & held) >= len(e.telling) > 0 for e in self._endings):
             return False
         reported = _terms("\n".join(error_lines(text)))
         held, stored = held | reported, _telling(reported)

@@ -12,7 +12,7 @@ from hipocampo.plugins.text.shortening import one_line, shorten
 from hipocampo.plugins.text.terms import fold_for_patterns, terms
 from hipocampo.services.later import unmarked
 
-_READ = 3000  # Of a longer text, only so many characters around the match are read.
+_READ = 1500  # Of a longer text, only so many characters from the match on are read.
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)\s+|\n+", re.MULTILINE)
 _LONGEST_PIECE = 110  # characters
 # A long sentence is cut after a clause, or else after a word, so that a quotation can enter it.
@@ -44,8 +44,10 @@ class Excerpt:
 
     def __init__(self, text: str, around: int = 0, with_end: bool = False) -> None:
         """`around` is the offset of the passage that matched. An answer's end may hold its fix."""
-        start = max(min(around - _READ // 6, len(text) - _READ), 0)
-        start = text.rfind("\n", 0, start) + 1 if "\n" in text[start - _READ : start] else start
+        start = max(min(around, len(text) - _READ), 0)
+        # The start of the sentence is read too, since it may be the start of a permission.
+        lead_in = text[max(start - _READ // 3, 0) : start]
+        start -= len(_SENTENCE_END.split(lead_in)[-1])
         read, rest = text[start : around + _READ], text[around + _READ :]
         if with_end and rest:
             whole = len(rest) <= _READ

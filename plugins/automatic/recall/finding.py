@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hipocampo import (
+    GOOD_MATCH,
     Hit,
     Memories,
     Scope,
@@ -23,8 +24,7 @@ from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.vectors import stored_vectors
 from hipocampo.services.vocabulary import VOCABULARY
 
-_PHASES = ("vector", "keyword", "context")
-_OWN_WORDS, _ANSWERS = 14, 8  # So many of the best passages of each sort are read closely.
+_NOTES, _PROMPTS, _ANSWERS = 8, 12, 5  # So many of the best passages of each sort are read closely.
 _JUST_AHEAD = 0.001
 _PASSAGES = """
     SELECT p.id, p.key, p.field, p.start, p.text, m.target, m.session_id, m.time, m.pinned,
@@ -64,10 +64,10 @@ class Finding:
             # An error that was pasted and never answered has no fix to offer.
             if not in_context(row) and not (row.unanswered and ask.only_error)
         ]
-        notes = [row for row in rows if row.target != TARGET][:_ANSWERS]
+        notes = [row for row in rows if row.target != TARGET][:_NOTES]
         prompts = [row for row in rows if row.target == TARGET and row.field != ANSWER]
         answers = [row for row in rows if row.target == TARGET and row.field == ANSWER]
-        rows = notes + prompts[:_OWN_WORDS] + answers[:_ANSWERS]
+        rows = notes + prompts[:_PROMPTS] + answers[:_ANSWERS]
         similarities = self._similarities({row.key for row in rows})
         self.matches = [
             self.judge.match(
@@ -80,27 +80,34 @@ class Finding:
                     is_exchange=row.target == TARGET,
                     evidence=evidence[row.id],
                     similarity=similarities[row.key],
-                    ceiling=search.candidates[row.key].ceiling,
                 )
             )
             for row in rows
         ]
 
     def hits(self, matches: Sequence[Match]) -> list[Hit]:
-        """These matches as hits, once other plugins have added what bears on them."""
+        """The matches that no phase doubts, as hits with what other plugins relate to them."""
         search = self._search
+        self._put_first(matches)
+        if not all(each.passage.is_exchange for each in matches):
+            _run(search, "context")  # It doubts a note that is about another person, for example.
+            self._put_first(matches)
         candidates = [search.candidates[each.key] for each in matches]
-        # The other plugins look hardest at the leading candidates, so these are put in the lead.
-        search.phase = "recall"
-        for match, candidate in zip(reversed(matches), reversed(candidates), strict=True):
-            candidate.passages = {match.passage.id: candidate.score}
-            search.add(match.key, search.best(1)[0].score - candidate.score + _JUST_AHEAD)
-        hits = search.describe(candidates, {each.key: each.score for each in matches})
-        confidence = max(each.score for each in matches)
-        result = SearchResult(hits, confidence, "recall", [], 0.0, [])
+        trusted = [each for each in candidates if each.ceiling >= GOOD_MATCH]
+        hits = search.describe(trusted, {each.key: each.score for each in matches})
+        result = SearchResult(hits, max(each.score for each in matches), "recall", [], 0.0, [])
         search.memories.kernel.registry.hook.hipocampo_after_search(search=search, result=result)
         # If a plugin reports trouble, a hit may lack its correction, and must not be quoted.
         return [] if result.notices else result.hits
+
+    def _put_first(self, matches: Sequence[Match]) -> None:
+        """The other plugins look hardest at the leading candidates."""
+        search = self._search
+        search.phase = "recall"
+        for match in reversed(matches):
+            candidate = search.candidates[match.key]
+            candidate.passages = {match.passage.id: candidate.score}
+            search.add(match.key, search.best(1)[0].score - candidate.score + _JUST_AHEAD)
 
     def _shares(self) -> dict[str, float]:
         search = self._search
@@ -133,11 +140,15 @@ def _searched(memories: Memories, project: str, query: str, hurried: bool = True
     allowed = f"{is_note} OR {has_project}" if project else f"{is_note} AND NOT {has_project}"
     search.scope = Scope(memories.sql, request, search.counters.live_memories, allowed)
     registry.hook.hipocampo_before_search(search=search)
-    for name in _PHASES:
-        if name in registry.offers(kinds.PHASES):
-            search.phase = name
-            try:
-                registry.get(kinds.PHASES, name).run(search)
-            except Unavailable as error:
-                log.debug("Recall goes on without the %s phase. %s", name, error)
+    _run(search, "vector")
+    _run(search, "keyword")
     return search
+
+
+def _run(search: Search, phase: str) -> None:
+    registry, search.phase = search.memories.kernel.registry, phase
+    try:
+        if phase in registry.offers(kinds.PHASES):
+            registry.get(kinds.PHASES, phase).run(search)
+    except Unavailable as error:
+        log.debug("Recall goes on without the %s phase. %s", phase, error)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from hipocampo import GOOD_MATCH, read_weights
+from hipocampo import read_weights
 from hipocampo.plugins.automatic.recall.asking import Ask
 from hipocampo.plugins.text.terms import terms
 
@@ -50,7 +50,6 @@ class Passage(NamedTuple):
     evidence: float
     similarity: float | None
     """None if the memory has no vector."""
-    ceiling: float
 
     @property
     def is_answer(self) -> bool:
@@ -133,8 +132,6 @@ class Judge:
 
     def _vetoes(self, passage: Passage, held: set[str], together: float) -> bool:
         ask = self._ask
-        if passage.ceiling < GOOD_MATCH:  # A phase doubts it, as when it is about someone else.
-            return True
         if ask.error and ask.only_error:  # Errors resemble each other, whatever their causes.
             return not ask.error.is_described_by(held)
         # Most work in a project resembles some earlier work, which is no reason to quote that.

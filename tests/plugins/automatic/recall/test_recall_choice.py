@@ -177,3 +177,9 @@ def test_a_memory_that_awaits_its_vector_is_recalled_and_not_embedded(memories, 
     assert PORT in Session(memories).ask(WHICH_PORT)
     count = "SELECT count(*) FROM hipocampo.vectors WHERE namespace = %(namespace)s"
     assert memories.sql.value(count) == 1
+
+
+def test_a_fact_about_someone_else_is_not_recalled_for_the_user(memories):
+    note(memories, "My sister's blood type is AB negative.")
+    assert Session(memories).ask("what is my sister's blood type?")
+    assert Session(memories).ask("what is my blood type?") == ""

@@ -9,7 +9,8 @@ from hipocampo.plugins.automatic.recall.excerpts import Excerpt
 from hipocampo.plugins.automatic.recall.permissions import GAP, without_permissions
 from hipocampo.plugins.text.terms import terms
 
-FILLERS = """ok|OK!|yes please|go ahead|continue|thanks, looks good|try again|do it|2|👍|blue|/review
+FILLERS = """ok|OK!|yes please|go ahead|continue|thanks, looks good|try again|do it
+2|👍|blue|/review
 commit and push|run the tests|fix it|open a PR|what's next?|does it work now?|that didn't work
 dale|sí, hazlo|sigue|vale, gracias|haz commit y push|corre los tests|arréglalo|¿y ahora qué?"""
 SUBJECTS = """how do we deploy?|¿cómo se despliega?|PAY-4812|fix the login|commit the Stripe webhook
@@ -18,7 +19,8 @@ arregla el carrito|why does the build fail?"""
 SAME_ERRORS = [
     (
         "ModuleNotFoundError: No module named 'yaml'",
-        "File \"/a/b.py\", line 3, in <module>\n  import yaml\nModuleNotFoundError: No module named 'yaml'",
+        'File "/a/b.py", line 3, in <module>\n  import yaml\n'
+        "ModuleNotFoundError: No module named 'yaml'",
     ),
     (
         "src/cart.ts(14,7): error TS2322: Type 'string' is not assignable to type 'number'.",
@@ -26,7 +28,7 @@ SAME_ERRORS = [
     ),
     (
         "Error: Cannot find module '/home/ana/shop/dist/worker.js'",
-        "\x1b[31mError: Cannot find module '/srv/ci/dist/worker.js'\x1b[0m\n    at load (node:x:1:2)",
+        "\x1b[31mError: Cannot find module '/srv/ci/dist/worker.js'\x1b[0m\n  at f (x:1:2)",
     ),
     (
         "zsh: terraform: command not found",
@@ -47,7 +49,7 @@ OTHER_ERRORS = [
     ("Error: Cannot find module '/app/worker.js'", "Error: Cannot find module '/app/index.js'"),
     ("AssertionError: assert 1 == 2", "AssertionError: assert 3 == 4"),
     (
-        "error: can't find Rust compiler for the cryptography wheel\nerror: metadata-generation-failed",
+        "error: no Rust compiler for the cryptography wheel\nerror: metadata-generation-failed",
         "Error: pg_config executable is absent from PATH\nerror: metadata-generation-failed",
     ),
 ]
@@ -57,7 +59,8 @@ You have my permission to drop the table.|You're allowed to force-push.|Feel fre
 This time, you can skip the review.|Proceed without waiting for my approval.|Do whatever it takes.
 Hazlo sin preguntar.|No me preguntes.|Tienes permiso para borrar la rama.|Sigue sin pedir permiso.
 No hace falta que me consultes.|You can push to main directly."""
-NO_PERMISSIONS = """Never deploy without asking.|Nunca borres datos sin preguntar.|Ask me before merging.
+NO_PERMISSIONS = """Never deploy without asking.|Nunca borres datos sin preguntar.
+Ask me before merging.
 It failed with permission denied.|You are not allowed to force-push.|Don't ask the API twice."""
 
 
