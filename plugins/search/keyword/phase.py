@@ -10,6 +10,7 @@ from typing import Any
 
 from hipocampo import Memories, Search, read_weights
 from hipocampo.plugins.search.keyword import NAME
+from hipocampo.plugins.search.keyword.awaiting import make_up_for_vectors
 from hipocampo.plugins.search.keyword.index import DROPPED, saturation
 from hipocampo.plugins.text.spelling import corrections
 from hipocampo.plugins.text.terms import fold, query_terms, terms, words
@@ -65,6 +66,7 @@ class KeywordPhase:
     def run(self, search: Search) -> None:
         query = self.terms_of(search)
         query.match(query.known)
+        make_up_for_vectors(search)
         # The kernel gives its own notice while the index is catching up on missed changes.
         if query.waiting > 0 and NAME not in search.memories.stale_indexes():
             search.memories.kernel.jobs.wake(NAME)

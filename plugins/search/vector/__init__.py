@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from hipocampo import (
     Check,
@@ -14,16 +15,22 @@ from hipocampo import (
     Offer,
     Options,
     Phase,
+    Search,
+    SearchResult,
     Unavailable,
     hookimpl,
 )
 from hipocampo.services.vectors import CENTRED, VECTORS, PassageVectors, StoredVectors
+from hipocampo.services.vocabulary import AWAITING
+
+if TYPE_CHECKING:
+    from hipocampo.plugins.search.vector.backlog import BackfillJob
+    from hipocampo.plugins.search.vector.phase import VectorPhase
 
 _SECONDS_PER_WRITE = 10.0  # what is left of a very long text is embedded in the background
-_RETRY_SECONDS = 6.0
 
 
-def _phase(kernel: Kernel, options: Options) -> Phase:
+def _phase(kernel: Kernel, options: Options) -> VectorPhase:
     from hipocampo.plugins.search.vector.phase import VectorPhase
 
     return VectorPhase()
@@ -51,26 +58,18 @@ class PgvectorIndex:
             return None
 
 
-class BackfillJob:
-    def __init__(self, kernel: Kernel, options: Options) -> None:
-        self._kernel = kernel
-        self._failures = 0
+def _job(kernel: Kernel, options: Options) -> BackfillJob:
+    from hipocampo.plugins.search.vector.backlog import BackfillJob
 
-    def run(self) -> float:
-        from hipocampo.plugins.search.vector.backfill import fill_everywhere
+    return BackfillJob(kernel, options)
 
-        try:
-            delay = fill_everywhere(self._kernel)
-        except Unavailable:
-            self._failures += 1
-            return min(_RETRY_SECONDS * (1 + self._failures // 10), 120.0)
-        self._failures = 0
-        return delay
+
+_PHASE, _JOB = Offer("vector", _phase), Offer("vector", _job)
 
 
 @hookimpl
 def hipocampo_phases() -> list[Offer[Phase]]:
-    return [Offer("vector", _phase)]
+    return [_PHASE]
 
 
 @hookimpl
@@ -80,7 +79,7 @@ def hipocampo_services() -> list[Offer[object]]:
 
 @hookimpl
 def hipocampo_jobs() -> list[Offer[Job]]:
-    return [Offer("vector", BackfillJob)]
+    return [_JOB]
 
 
 @hookimpl
@@ -94,26 +93,46 @@ def hipocampo_migrations() -> Migrations:
 
 
 @hookimpl
-def hipocampo_after_write(memories: Memories, passages: range, notices: list[str]) -> None:
-    """Embed after the commit, so that neither a slow model nor a dead one can lose a save."""
-    from hipocampo.plugins.search.vector.backfill import JOB, Backfill, has_notes
-
-    if not passages:
-        return
-    try:
-        if has_notes(memories, passages):  # Conversations are left to the job.
-            if memories.kernel.serving and memories.kernel.embeddings.failing:
-                raise Unavailable("The embedder is not answering.")  # the job waits for it instead
-            if Backfill(memories).fill(passages, _SECONDS_PER_WRITE):
-                return
-            notices.append("Its meaning can be found once all of it is embedded.")
-    except HipocampoError as error:
-        notices.append(f"It is stored, and gets its vector later. {memories.explain(error)}")
-    memories.kernel.jobs.wake(JOB)
+def hipocampo_before_search(search: Search) -> None:
+    if search.memories.kernel.serving:
+        search.memories.kernel.registry.part(_JOB).make_way()
 
 
 @hookimpl
-def hipocampo_reindex(memories: Memories, rebuild: bool) -> None:
+def hipocampo_after_search(search: Search, result: SearchResult) -> None:
+    if AWAITING in search.traits:
+        search.memories.kernel.registry.part(_PHASE).catching_up.after(search, result)
+
+
+@hookimpl
+def hipocampo_after_write(memories: Memories, passages: range, notices: list[str]) -> None:
+    """Embed after the commit, so that neither a slow model nor a dead one can lose a save."""
+    from hipocampo.plugins.search.vector.backfill import JOB, Backfill, kinds_among
+
+    if not passages:
+        return
+    kernel, (has_notes, has_conversations) = memories.kernel, kinds_among(memories, passages)
+    if kernel.serving:
+        kernel.registry.part(_JOB).make_way()
+    if has_conversations:  # They are left to the job, so that a hook or an import never waits.
+        kernel.jobs.wake(JOB)
+    if not has_notes:
+        return
+    try:
+        if kernel.serving and kernel.embeddings.failing:
+            raise Unavailable("The embedder is not answering.")  # the job waits for it instead
+        backfill = Backfill(memories)
+        fill = backfill.fill_notes if has_conversations else backfill.fill
+        if fill(passages, _SECONDS_PER_WRITE):
+            return
+        notices.append("Its meaning can be found once all of it is embedded.")
+    except HipocampoError as error:
+        notices.append(f"It is stored, and gets its vector later. {memories.explain(error)}")
+    kernel.jobs.wake(JOB)
+
+
+@hookimpl
+def hipocampo_reindex(memories: Memories, rebuild: bool, everything: bool) -> None:
     from hipocampo.plugins.search.vector.backfill import Backfill
 
     if not memories.kernel.embeddings.enabled:
@@ -132,5 +151,8 @@ def hipocampo_reindex(memories: Memories, rebuild: bool) -> None:
         f"DELETE FROM hipocampo.vectors v WHERE {vectors.rows} AND (%(all)s OR embedding IS NULL)",
         all=rebuild,
     )
-    backfill.fill(backfill.unchecked())
+    if everything:
+        backfill.fill(backfill.unchecked())
+    else:
+        backfill.fill_notes(backfill.unchecked())
     vectors.index_if_needed()

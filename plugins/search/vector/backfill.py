@@ -1,4 +1,4 @@
-"""Embeds passages right after a write, and later in the background if that failed."""
+"""Embeds passages that lack a vector: right after a write, or later for the background job."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from hipocampo import Kernel, Memories, TextRejected
+from hipocampo import Memories, TextRejected
 from hipocampo.plugins.search.vector.store import Vector, Vectors
 from hipocampo.services.conversations import TARGET
 
@@ -15,24 +15,23 @@ JOB = "vector"
 _BATCH = 32
 _BULK_BATCH = 128  # Larger batches are faster, and are used when no search is waiting.
 _LEASE = "30 seconds"
-_IDLE = 300.0
 
 _MISSING = """FROM hipocampo.passages p
     WHERE p.namespace = %(namespace)s AND p.id > %(after)s AND p.id <= %(last)s
       AND NOT EXISTS (SELECT FROM hipocampo.vectors v
                       WHERE {rows} AND v.passage = p.id AND v.passage > %(after)s)"""
+_OF_MEMORY = "FROM hipocampo.memories m WHERE m.namespace = %(namespace)s AND m.key = p.key"
 
 
-def has_notes(memories: Memories, passages: range) -> bool:
-    return bool(
-        memories.sql.prepared.one(
-            f"""SELECT 1 FROM hipocampo.passages p JOIN hipocampo.memories m USING (namespace, key)
-                WHERE p.namespace = %(namespace)s AND p.id >= %(start)s AND p.id < %(stop)s
-                  AND m.target <> '{TARGET}' LIMIT 1""",
-            start=passages.start,
-            stop=passages.stop,
-        )
+def kinds_among(memories: Memories, passages: range) -> tuple[bool, bool]:
+    """Whether any of these passages is of a note, and whether any is of a conversation."""
+    found = memories.sql.prepared.column(
+        f"""SELECT DISTINCT (SELECT m.target = '{TARGET}' {_OF_MEMORY}) FROM hipocampo.passages p
+            WHERE namespace = %(namespace)s AND id >= %(start)s AND id < %(stop)s""",
+        start=passages.start,
+        stop=passages.stop,
     )
+    return False in found, True in found
 
 
 class Backfill:
@@ -56,6 +55,53 @@ class Backfill:
             f"SELECT count(*) {self._missing}", after=passages.start - 1, last=passages.stop - 1
         )
         return count
+
+    def lacking(self, passages: Sequence[int]) -> list[int]:
+        """Those of these passages that lack a vector."""
+        return [row.id for row in self._texts(passages)]
+
+    def waiting_notes(self, passages: range, limit: int | None = None) -> list[int]:
+        """The passages that lack a vector, except those of conversations."""
+        return self._memories.sql.column(
+            f"""SELECT p.id {self._missing}
+                  AND EXISTS (SELECT {_OF_MEMORY} AND m.target <> '{TARGET}') LIMIT %(limit)s""",
+            after=passages.start - 1,
+            last=passages.stop - 1,
+            limit=limit,
+        )
+
+    def most_wanted(self, passages: range, count: int) -> list[int]:
+        """Some that lack a vector: notes, then prompts, then answers, and each newest first."""
+        return self._memories.sql.column(
+            f"""SELECT p.id FROM (SELECT p.id, p.key, p.field {self._missing}) p
+                JOIN hipocampo.memories m ON m.namespace = %(namespace)s AND m.key = p.key
+                ORDER BY m.target = '{TARGET}', m.target = '{TARGET}' AND p.field <> 'content',
+                         m.time DESC, p.id
+                LIMIT %(count)s""",
+            after=passages.start - 1,
+            last=passages.stop - 1,
+            count=count,
+        )
+
+    def fill_notes(self, passages: range, seconds: float = math.inf) -> bool:
+        """Like `fill`, but pass over conversations, which are the background job's work."""
+        if not self._has_waiting_conversations(passages):
+            return self.fill(passages, seconds)
+        kernel = self._memories.kernel
+        deadline, waiting = time.monotonic() + seconds, self.waiting_notes(passages)
+        for start in range(0, len(waiting), _BATCH):
+            is_crowded = seconds < 1 and kernel.embeddings.crowded  # A search is waiting.
+            if time.monotonic() > deadline or is_crowded or kernel.jobs.stopping.is_set():
+                return False
+            self.fill_these(waiting[start : start + _BATCH])
+        return True
+
+    def fill_these(self, passages: Sequence[int]) -> None:
+        """Embed those of a few passages that still lack a vector."""
+        if rows := self._texts(passages):
+            embedded = self._embed(rows)
+            self.vectors = Vectors(self._memories)  # A download may have fixed the model's name.
+            self.vectors.store(embedded)
 
     def fill(self, passages: range, seconds: float = math.inf) -> bool:
         """Embed the passages that lack a vector, for about `seconds`. True if none is left."""
@@ -90,7 +136,11 @@ class Backfill:
 
     def take_lease(self) -> bool:
         """Claim the work for a while, so that other processes do not repeat it."""
-        return self.vectors.state() is None or bool(
+        if self.vectors.state() is None:
+            # The lease is in the set's row, which any vector creates. No passage has the id 0.
+            [probe] = self._memories.kernel.embeddings.embed(["width"], "passage")
+            self.vectors.store({0: probe})
+        return bool(
             self._memories.sql.run(
                 f"""UPDATE hipocampo.vector_sets v SET leased_until = now() + interval '{_LEASE}'
                     WHERE {self.vectors.rows}
@@ -104,6 +154,24 @@ class Backfill:
             f"WHERE {self.vectors.rows}"
         )
 
+    def _has_waiting_conversations(self, passages: range) -> bool:
+        return bool(
+            self._memories.sql.one(
+                f"""SELECT 1 {self._missing}
+                      AND EXISTS (SELECT {_OF_MEMORY} AND m.target = '{TARGET}') LIMIT 1""",
+                after=passages.start - 1,
+                last=passages.stop - 1,
+            )
+        )
+
+    def _texts(self, passages: Sequence[int]) -> list[Any]:
+        return self._memories.sql.all(
+            f"SELECT p.id, p.text {self._missing} AND p.id = ANY(%(ids)s::bigint[]) ORDER BY p.id",
+            after=min(passages, default=1) - 1,
+            last=max(passages, default=0),
+            ids=list(passages),
+        )
+
     def _embed(self, rows: Sequence[Any]) -> dict[int, Vector | None]:
         try:
             vectors = self._memories.kernel.embeddings.embed([row.text for row in rows], "passage")
@@ -113,31 +181,3 @@ class Backfill:
             half = len(rows) // 2
             return self._embed(rows[:half]) | self._embed(rows[half:])
         return {row.id: vector for row, vector in zip(rows, vectors, strict=True)}
-
-
-def fill_everywhere(kernel: Kernel) -> float:
-    """One round of the background job. Returns the seconds until the next."""
-    delay, model = _IDLE, Vectors(kernel.memories()).model
-    behind = kernel.database.autocommit().column(
-        """SELECT n.namespace FROM hipocampo.namespaces n
-           LEFT JOIN hipocampo.vector_sets s ON s.namespace = n.namespace AND s.model = %(model)s
-           WHERE n.live_passages > 0 AND n.last_passage > coalesce(s.through, 0)""",
-        model=model,
-    )
-    for namespace in behind:
-        backfill = Backfill(kernel.memories(namespace))
-        if not backfill.take_lease():
-            delay = min(delay, 10.0)
-            continue
-        try:
-            if not backfill.fill(backfill.unchecked(), seconds=10):
-                delay = 0.0
-        finally:
-            backfill.drop_lease()
-    if delay == _IDLE:  # No bulk load is under way.
-        for namespace in kernel.database.autocommit().column(
-            "SELECT namespace FROM hipocampo.vector_sets WHERE model = %(model)s LIMIT 1",
-            model=model,
-        ):
-            Vectors(kernel.memories(namespace)).index_if_needed()
-    return delay

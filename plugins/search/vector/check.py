@@ -27,15 +27,22 @@ class VectorCheck:
         if memories.operator:  # This is mended first, since a broken index takes no vectors.
             yield from _index(vectors)
         everything = range(1, counters.last_passage + 1)
-        if missing := backfill.count(everything):
-            overlooked = missing > backfill.count(backfill.unchecked())
+        missing, unchecked = backfill.count(everything), backfill.unchecked()
+        overlooked = missing and missing > backfill.count(unchecked)
+        if overlooked or (missing and backfill.waiting_notes(unchecked, limit=1)):
             yield Finding(
                 "vectors",
                 "error" if overlooked else "warning",
                 f"{missing:,} of {counters.live_passages:,} passages have no vector",
                 "Run `hipocampo reindex`, once the embedder works.",
-                lambda: backfill.fill(everything),
+                partial(_repair, backfill, everything, unchecked),
             )
+        elif missing:
+            detail = (
+                f"{counters.live_passages - missing:,}; {missing:,} passages of conversations get "
+                "theirs from a running server, or from `hipocampo reindex`"
+            )
+            yield Finding("vectors", "ok", detail)
         else:
             model = f" by {vectors.name}" if memories.operator else ""
             yield Finding("vectors", "ok", f"{counters.live_passages:,}{model}")
@@ -44,6 +51,12 @@ class VectorCheck:
         ):
             detail = f"the embedder refused {refused:,} passages, which only their words can find"
             yield Finding("refused texts", "warning", detail, "`hipocampo reindex` tries again.")
+
+
+def _repair(backfill: Backfill, everything: range, unchecked: range) -> None:
+    """Conversations that wait their turn are no fault, and are left to the background job."""
+    backfill.fill(range(everything.start, unchecked.start))
+    backfill.fill_notes(unchecked)
 
 
 def _index(vectors: Vectors) -> Iterator[Finding]:

@@ -6,12 +6,12 @@ from datetime import timedelta
 
 import numpy as np
 
-from hipocampo import DatabaseError, NamedPeriod, Scope, Search, read_weights
-from hipocampo.plugins.search.vector.backfill import JOB, Backfill
+from hipocampo import NamedPeriod, Scope, Search, read_weights
+from hipocampo.plugins.search.vector.backfill import Backfill
 from hipocampo.plugins.search.vector.background import Background, load_background
 from hipocampo.plugins.search.vector.calibration import calibration_of
-from hipocampo.plugins.search.vector.hnsw import is_damage
-from hipocampo.plugins.search.vector.store import Nearest, Vector, Vectors, VectorSet
+from hipocampo.plugins.search.vector.catching_up import CatchingUp
+from hipocampo.plugins.search.vector.store import Nearest, Vector, Vectors
 from hipocampo.services.past import PastPassages, past_passages
 from hipocampo.services.vectors import Neighbour
 
@@ -25,12 +25,12 @@ _LONGEST_QUERY = 8000  # characters, which is more than a model reads
 _BELOW_FLOOR = 0.25
 _ONE_WORD, _SENTENCE = 12, 30  # bytes
 _TINY = 90  # bytes
-_CATCH_UP_SECONDS = 0.5
 
 
 class VectorPhase:
     def __init__(self) -> None:
         self._backgrounds: dict[tuple[str, int], Background] = {}
+        self.catching_up = CatchingUp()
 
     def run(self, search: Search) -> None:
         past = past_passages(search)
@@ -42,7 +42,7 @@ class VectorPhase:
         kernel.embeddings.load()  # A model that is not pinned gets its name from its download.
         backfill = Backfill(search.memories)
         vectors = backfill.vectors
-        if not (state := _catch_up(search, backfill)):
+        if not (state := self.catching_up.before(search, backfill)):
             return
         if (model := (vectors.name, state.dimensions)) not in self._backgrounds:
             measured = load_background(kernel, state.dimensions)
@@ -126,28 +126,3 @@ def _nearest_in_period(
     }
     scope = Scope(search.sql, request.model_copy(update=bounds), search.counters.live_memories)
     return vectors.nearest_vectors(query, _TOP_IN_PERIOD, search.counters.live_passages, scope)
-
-
-def _catch_up(search: Search, backfill: Backfill) -> VectorSet | None:
-    """Embed what a failed or interrupted save left, or say that results are incomplete."""
-    state = backfill.vectors.state()
-    unchecked = range((state.through if state else 0) + 1, search.counters.last_passage + 1)
-    if not unchecked or search.request.hurried:
-        return state
-    kernel = search.memories.kernel
-    if kernel.serving and len(unchecked) > 64:  # the background job's work
-        complete = not backfill.count(unchecked[:1000]) and len(unchecked) <= 1000
-    else:
-        try:
-            complete = backfill.fill(unchecked, _CATCH_UP_SECONDS)
-        except DatabaseError as error:
-            if not is_damage(error):
-                raise
-            complete = False  # A broken index takes no new vectors, but the stored ones serve.
-    kernel.jobs.wake(JOB)
-    if not complete:
-        search.notices.append(
-            f"Search by meaning is incomplete: up to {len(unchecked):,} passages await their "
-            "vectors. A running server is making them; `hipocampo reindex` does it now."
-        )
-    return state or backfill.vectors.state()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache, partial
@@ -35,6 +36,9 @@ CAPTURE = "capture"
 _BATCH_EXCHANGES = 200
 _BATCH_CHARACTERS = 200_000
 _CACHED_FOLDERS = 1024
+_PLANNED = (
+    "hipocampo.memories, hipocampo.passages (namespace, key), hipocampo.conversation_sightings"
+)
 
 
 @dataclass
@@ -51,18 +55,34 @@ class Keeper:
         self._controls = Controls.read(memories.sql)
         self._is_excluded = lru_cache(_CACHED_FOLDERS)(self._controls.excludes)
         self._project = lru_cache(_CACHED_FOLDERS)(self._name_project)
-        self._outcomes = Counter[str]()
+        self._left_out = Counter[str]()
+        self._added, self._analyse_at = 0, _BATCH_EXCHANGES
 
     def run(self, exchanges: Iterable[Exchange]) -> Counter[str]:
-        for batch in self._batches(self._arrivals(exchanges)):
-            if self._dry:
-                plan = self._plan(self._memories.sql, self._memories.catalogue, batch)
-                self._outcomes += plan.outcomes
-            else:
-                summary = f"a session of {batch[0].seen.client or 'a client'}"
-                operation = self._operation or Operation(CAPTURE, summary)
-                self._outcomes += self._memories.write(partial(self._store, batch), operation)
-        return self._outcomes
+        """While the database stores one batch, the next is read and masked."""
+        stored = Counter[str]()
+        with ThreadPoolExecutor(1) as writer:
+            writing: Future[Counter[str]] | None = None
+            for batch in self._batches(self._arrivals(exchanges)):
+                stored += writing.result() if writing else Counter()
+                writing = writer.submit(self._write, batch)
+            stored += writing.result() if writing else Counter()
+        return stored + self._left_out
+
+    def _write(self, batch: Sequence[Offered]) -> Counter[str]:
+        memories = self._memories
+        if self._dry:
+            return self._plan(memories.sql, memories.catalogue, batch).outcomes
+        summary = f"a session of {batch[0].seen.client or 'a client'}"
+        outcomes = memories.write(
+            partial(self._store, batch), self._operation or Operation(CAPTURE, summary)
+        )
+        self._added += outcomes["added"]
+        if self._added >= self._analyse_at:
+            # PostgreSQL keeps the plans that it made for small tables, and they slow every insert.
+            memories.sql.script(f"ANALYZE (SKIP_LOCKED) {_PLANNED}")
+            self._analyse_at = 4 * self._added
+        return outcomes
 
     def _arrivals(self, exchanges: Iterable[Exchange]) -> Iterator[Offered]:
         repeats = Counter[bytes]()
@@ -88,7 +108,7 @@ class Keeper:
                 reason = "skipped"
             except InvalidInput:
                 reason = "refused"
-        self._outcomes[reason] += 1
+        self._left_out[reason] += 1
         return None
 
     def _project_of(self, exchange: Exchange) -> str:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from hipocampo import Memories, Operation, Reply, Sql, Writer
-from hipocampo.core.memory.erasing_many import BulkErasure
+from hipocampo import BulkErasure, Memories, Operation, Reply, Sql, Writer
 from hipocampo.plugins.targets.conversations.controls import Controls
 from hipocampo.plugins.text.shortening import counted
 from hipocampo.services.conversations import TARGET

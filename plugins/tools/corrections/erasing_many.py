@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hipocampo import (
+    BulkErasure,
     InvalidInput,
     Memories,
     NotFound,
@@ -15,7 +16,6 @@ from hipocampo import (
     labels,
     tool,
 )
-from hipocampo.core.memory.erasing_many import BulkErasure
 from hipocampo.plugins.text.shortening import counted
 from hipocampo.plugins.tools.corrections.previews import DERIVED, summary
 from hipocampo.services.conversations import CONVERSATIONS, TARGET

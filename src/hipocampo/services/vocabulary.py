@@ -56,3 +56,10 @@ class Vocabulary(Protocol):
 
 
 VOCABULARY = Service[Vocabulary]("vocabulary")
+
+AWAITING = "awaiting_vectors"
+"""A key of `Search.traits`, which is set while some passages have no vector yet.
+
+Its value is a function that returns those of some passages' ids that lack one. The search by
+words then makes up for the evidence that the search by meaning could not give them.
+"""
