@@ -11,7 +11,7 @@ from embedder_models import real_vectors
 from embedder_servers import EmbeddingService, altered, each_vector, refusal
 
 from hipocampo.core import embedding
-from hipocampo.plugins.search import vector
+from hipocampo.plugins.search.vector import backlog
 
 KEY = "key-for-the-loopback-service"
 NURSE = "Mi esposa Lucía es enfermera"
@@ -33,7 +33,7 @@ FAULTS = {
 @pytest.fixture
 def service(monkeypatch):
     monkeypatch.setattr(embedding, "REST_AFTER_FAILURE", 0)
-    monkeypatch.setattr(vector, "_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(backlog, "_RETRY_SECONDS", 0.05)
     real_vectors(["loaded before any deadline runs"])
     # Each ranks as the real model does; mixed, they would put the best match last.
     models = {"first": real_vectors, "second": lambda texts: -real_vectors(texts)}

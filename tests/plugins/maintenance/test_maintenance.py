@@ -60,7 +60,7 @@ def test_the_default_cycle_on_a_small_store_is_no_error_and_reports_progress(ker
     steps = []
     watched = kernel.memories(memories.namespace, progress=lambda step, *_: steps.append(step))
     reply = watched.call("hipocampo_maintenance")
-    names = ["repair", "dedup", "checkpoint", "tune", "backup", "purge"]
+    names = ["repair", "retention", "dedup", "checkpoint", "tune", "backup", "purge"]
     assert statuses(reply) == [(name, "ok") for name in names]
     assert {f"Maintenance: {name}" for name in names} <= set(steps)
     assert reply.data["operation"] is None
