@@ -22,6 +22,7 @@ from hipocampo.services.conversations import CONVERSATIONS, TARGET
 
 _SHOWN = 10
 _MOST_NAMED = 200
+_UNKNOWN = "Nothing of this session is stored. `hipocampo capture sessions` lists the ids."
 _KEYS = "SELECT key FROM hipocampo.memories WHERE namespace = %(namespace)s"
 
 
@@ -30,6 +31,7 @@ def preview_erasure_of(
     memories: Memories, session: fields.Label = "", project: fields.Label = ""
 ) -> Reply:
     """Show all that erasing a session or a project would remove, and what would stay."""
+    _check_choice(session, project)
     erasure = _plan(memories, session, project)
     notes = memories.sql.column(
         f"{_KEYS} AND key = ANY(%(keys)s) AND target <> '{TARGET}' ORDER BY key", keys=erasure.going
@@ -51,7 +53,7 @@ def preview_erasure_of(
         ),
         "derived": (DERIVED, erasure.derived, _MOST_NAMED),
     }
-    lines = [] if count else ["Nothing of this session is stored."]
+    lines = [] if count else [_UNKNOWN]
     data: dict[str, Any] = {"count": count, "conversations": exchanges, "notes": len(notes)}
     for name, (heading, keys, most) in groups.items():
         found = memories.catalogue.by_keys(keys[:most])
@@ -71,16 +73,18 @@ def erase_memories_of(
     digest: fields.Label = "",
 ) -> Reply:
     """Remove the memories of a session or a project for good. This cannot be undone."""
-    erasure, what = _plan(memories, session, project), "session" if session else "project"
-    if digest and digest != erasure.digest:
+    _check_choice(session, project)
+    what = "session" if session else "project"
+    erasure = _plan(memories, session, project) if digest else None
+    if erasure and digest != erasure.digest:
         raise InvalidInput(f"The {what} has changed since it was shown. Look at it again.")
     operation, notices = Operation("erase", f"a {what}"), list[str]()
+    # This comes first, so that no hook adds to a session while it is being erased.
     if store := memories.kernel.registry.service(CONVERSATIONS):
         memories.write(lambda w: store.forget(w, session or None, project or None), operation)
         if session:
             notices.append("Nothing more of this session will be captured.")
-    if not digest:  # A hook may have added to it before its capture was stopped.
-        erasure = _plan(memories, session, project)
+    erasure = erasure or _plan(memories, session, project)
     left = {
         "superseded": _ids(memories, [] if superseded else erasure.superseded),
         "derived": _ids(memories, erasure.derived),
@@ -95,13 +99,16 @@ def erase_memories_of(
             notices.append(f"{sentence}: {', '.join(ids[:_MOST_NAMED])}{more}.")
     count = len(erasure.going) + len(erasure.superseded) * superseded
     text = f"Erased {counted(count, 'memory', 'memories')} of the {what}."
-    return Reply(text, {"erased": count, **left}, notices)
+    return Reply(text if count else _UNKNOWN, {"erased": count, **left}, notices)
+
+
+def _check_choice(session: str, project: str) -> None:
+    if bool(session) == bool(project):
+        raise InvalidInput("Name either a session or a project.")
 
 
 def _plan(memories: Memories, session: str, project: str) -> BulkErasure:
     sql, store = memories.sql, memories.kernel.registry.service(CONVERSATIONS)
-    if bool(session) == bool(project):
-        raise InvalidInput("Name either a session or a project.")
     if session:
         keys = sql.column(f"{_KEYS} AND session_id = %(session)s", session=session)
         keys += store.keys_of_session(sql, session) if store else []

@@ -10,6 +10,7 @@ from inspection import tables_holding
 from talking import heard, keep, pairs, said, store_of, stored
 
 from hipocampo import InvalidInput, NotFound, Operation, kinds
+from hipocampo.core.memory import erasing
 from hipocampo.plugins.tools.corrections.erasing import erase_command
 
 
@@ -136,24 +137,26 @@ def test_erasing_one_exchange_names_the_notes_drawn_from_it(memories):
     assert f"Notes were drawn from it, and are still stored: {drawn.id}." in memories.erase(source)
 
 
-def test_the_command_previews_a_project_and_erases_it_alone(memories):
+def test_the_command_previews_a_project_and_erases_it_alone(memories, monkeypatch):
+    monkeypatch.setattr(erasing, "AT_ONCE", 4)
+
     def erase(*arguments, answer=""):
         kernel = SimpleNamespace(memories=lambda **access: memories, progress=None)
         return CliRunner().invoke(erase_command(kernel, None), arguments, input=answer)
 
     old = memories.save("memoria_vectorial", "Fares are 4 euros.").memory
     memories.save("memoria_vectorial", "Fares are 5 euros.", project="Ferry", supersedes=[old.id])
-    history = [said(f"wombat {number}", minute=number) for number in range(210)]
+    history = [said(f"wombat {number}", minute=number) for number in range(10)]
     keep(memories, *history, said("other", project="bus", session="s2"))
     declined = erase("--project", "ferry", answer="n\n")
-    assert "210 exchanges and 1 note will be erased" in declined.output
-    assert len(stored(memories)) == 211
+    assert "10 exchanges and 1 note will be erased" in declined.output
+    assert len(stored(memories)) == 11
     assert erase("--project", "ferry", "--session", "s1").exit_code == 2
-    assert "Erased 211 memories" in erase("--project", "FERRY", "--yes").output
+    assert "Erased 11 memories" in erase("--project", "FERRY", "--yes").output
     assert pairs(memories) == [("other", "")]
     assert memories.get(old.id).status == "retired"
     assert tables_holding(memories, "wombat") == []
-    assert keep(memories, *history) == {"erased": 210}
+    assert keep(memories, *history) == {"erased": 10}
     with pytest.raises(NotFound, match="bus"):
         memories.call("erase_memories_of", {"project": "buss"})
 
