@@ -26,7 +26,7 @@ _NOTE_FIRST = 2.0  # A note goes before an exchange that matches a little better
 _SAME_ERROR = 10.0
 _BESIDE_A_SURE_ONE = -2.0  # the least log-odds of a further quotation
 _FAR_BEHIND = 6.0  # log-odds
-_SAME_WORK = 0.55  # the share of a request's words that an earlier exchange must have together
+_SAME_WORK = 0.7  # the share of a request's words that an earlier exchange must have together
 # These words say that a prompt asks about the past, and not what it asks about.
 _OF_REMEMBERING = set(
     terms(

@@ -6,7 +6,7 @@ from hipocampo import Search
 from hipocampo.services.conversations import ANSWER
 
 # An answer repeats its prompt's words at length, and many of its passages match by chance.
-ANSWER_COST = 0.3
+_ANSWER_COST = 0.4
 
 
 def favour_prompts(search: Search) -> None:
@@ -18,4 +18,4 @@ def favour_prompts(search: Search) -> None:
         ids=[passage for each in search.candidates.values() for passage in each.passages],
         answer=ANSWER,
     )
-    search.add_passages((key, passage, -ANSWER_COST) for key, passage in answers)
+    search.add_passages((key, passage, -_ANSWER_COST) for key, passage in answers)

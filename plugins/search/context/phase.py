@@ -13,6 +13,7 @@ from typing import Any
 from hipocampo import Candidate, Hit, Search, read_weights
 from hipocampo.plugins.search.context.exchanges import favour_prompts
 from hipocampo.plugins.search.context.mismatches import doubt_mismatches
+from hipocampo.services.conversations import ANSWER
 
 WEIGHTS = read_weights(__package__)
 
@@ -30,11 +31,13 @@ _AS_RELEVANT = 0.5  # For "latest", a memory may trail by this much and still go
 
 _OF_CANDIDATES = "namespace = %(namespace)s AND key = ANY(%(keys)s::bigint[])"
 _TIMES = f"SELECT key, time FROM hipocampo.memories WHERE {_OF_CANDIDATES}"
-# The inner query reads only an index. An attachment's first passage does not count as length.
+# The inner query reads only an index. An attachment's first passage does not count as length,
+# and an exchange's answer has a cost of its own.
 _PASSAGES = f"""
     SELECT key, (SELECT count(*) + 1
                  FROM (SELECT FROM hipocampo.passages
                        WHERE namespace = %(namespace)s AND key = several.key AND start > 0
+                         AND field <> '{ANSWER}'
                        LIMIT {_MOST_PASSAGES}) later) AS passages
     FROM (SELECT key FROM hipocampo.passages WHERE {_OF_CANDIDATES}
           GROUP BY key HAVING count(*) > 1) several"""
@@ -95,7 +98,8 @@ def _held_then(search: Search, dated: Sequence[Any], start: datetime) -> list[in
 
 def _favour_neighbours(search: Search, leaders: Sequence[Hit], timely: dict[int, float]) -> None:
     """In a conversation, the answer often stands beside the remark that matches the query."""
-    if not (keys := [hit.key for hit in leaders if hit.session_id]):
+    # An exchange holds its own answer, so its match says little of the exchanges around it.
+    if not (keys := [hit.key for hit in leaders if hit.session_id and ANSWER not in hit.attached]):
         return
     windows = defaultdict(list)
     for row in search.neighbours(keys, reach=2, in_scope=True):
