@@ -20,10 +20,11 @@ from hipocampo.core.errors import (
     Unavailable,
     suggest,
 )
-from hipocampo.core.memory import edits, erasing, indexing, inheritance, journal, traces
+from hipocampo.core.memory import edits, erasing, indexing, journal, revising, traces
 from hipocampo.core.memory.catalogue import Catalogue
 from hipocampo.core.memory.fields import check_namespace, parse_id
 from hipocampo.core.memory.model import Draft, Memory, Operation, Receipt, parse
+from hipocampo.core.memory.revising import Id
 from hipocampo.core.memory.writer import Writer
 from hipocampo.core.progress import Progress, no_progress
 from hipocampo.core.search.pipelines import run_search
@@ -35,20 +36,11 @@ if TYPE_CHECKING:
     from hipocampo.core.kernel import Kernel
 
 T = TypeVar("T")
-Id = int | str
 
 TURN_PATIENCE = 30.0
 _EVENTS = {"after_add": "added", "after_retire": "retired", "after_merge": "merged"}
 
 log = logging.getLogger(__name__)
-
-
-def _ids(given: Iterable[Id] | Id) -> list[str]:
-    return [parse_id(each) for each in ([given] if isinstance(given, Id) else given)]
-
-
-def _live(memories: Iterable[Memory]) -> list[Memory]:
-    return [each for each in memories if each.status == "live"]
 
 
 @dataclass
@@ -151,42 +143,15 @@ class Memories:
 
         It keeps its own values, and the fields named in `given` even if they are the defaults.
         """
-        if not (live := _live(predecessors)):
-            return draft
-        target = self.kernel.registry.get(kinds.TARGETS, draft.target)
-        heir = inheritance.inherit(target, draft, live, given)
-        if heir is draft:
-            return draft
-        heir = self.prepare(heir, [])  # An enricher's rules apply to inherited values too.
-        taken = {
-            name: own
-            for name, own in heir.inherited.items()
-            if name in draft.inherited or getattr(heir, name) != own
-        }
-        return heir.replace(inherited=taken)
+        return revising.inherit(self, draft, predecessors, given)
 
     def save(
         self, target: str, content: str, *, supersedes: Iterable[Id] = (), **fields: Any
     ) -> Receipt:
         """Remember something, and retire what it supersedes. `fields` are those of `Draft`."""
-        operation, notices = Operation("save"), list[str]()
-        draft = self.prepare({"target": target, "content": content, **fields}, notices)
-        draft, superseded, saved = self._with_sources(draft), _ids(supersedes), None
-        given = [name for name in fields if fields[name] not in (None, "", [], ())]
-        while saved is None:  # Enrichers run outside the lock, so another edit may get in first.
-            predecessors = self.catalogue.get_all(superseded, survivors=True)
-            heir = self.inherit(draft, predecessors, given)
-            work = partial(edits.save, draft=draft, heir=heir, predecessors=predecessors)
-            saved = self.write(work, operation, notices)
-        notices += inheritance.describe(saved.memory, saved.inherited, _live(predecessors))
-        receipt = Receipt(saved.memory, operation.id, saved.repeated, notices, saved.inherited)
+        receipt = revising.save(self, {"target": target, "content": content, **fields}, supersedes)
         self.kernel.registry.announce("after_save", memories=self, receipt=receipt)
         return receipt
-
-    def _with_sources(self, draft: Draft, known: Collection[str] = ()) -> Draft:
-        """Check that the sources exist, and spell out their ids. Known ones may be erased."""
-        ids = (id if id in known else self.catalogue.get(id).id for id in draft.derived_from)
-        return draft.replace(derived_from=list(dict.fromkeys(ids)))
 
     def save_all(
         self, drafts: Sequence[Draft | Mapping[str, Any]], operation: Operation | None = None
@@ -218,57 +183,13 @@ class Memories:
         It retires the memories in `supersedes`, and records that those in `distinct_from` hold
         beside it. With a `version`, it raises `VersionConflict` if the memory is at another.
         """
-        operation, superseded, apart = Operation("update"), _ids(supersedes), _ids(distinct_from)
-        while True:  # Enrichers run outside the lock, so another edit may get in first.
-            seen = self.get(memory_id)
-            edits.check_version(seen, version)
-            predecessors = self.catalogue.get_all(superseded, survivors=True)
-            others = self.catalogue.get_all(apart, survivors=True)
-            if predecessors:
-                edits.check_successor(seen, predecessors)
-            edits.check_relations(seen, predecessors, others)
-            if receipt := self._revise(operation, seen, changes, predecessors, others):
-                return receipt
+        return revising.update(self, memory_id, changes, supersedes, distinct_from, version)
 
     def supersede(
         self, memory_id: Id, by: Id, *, version: int | None = None, by_version: int | None = None
     ) -> Receipt:
         """Retire a memory in favour of a stored one. The versions are checked as in `update`."""
-        operation = Operation("supersede")
-        while True:
-            old, successor = self.get(memory_id), self.get(by)
-            edits.check_version(old, version)
-            edits.check_version(successor, by_version)
-            predecessors = [old]
-            if old.status == "merged":
-                predecessors = self.catalogue.get_all([old.id], survivors=True)
-            edits.check_successor(successor, predecessors)
-            if receipt := self._revise(operation, successor, {}, predecessors, []):
-                return receipt
-
-    def _revise(
-        self,
-        operation: Operation,
-        seen: Memory,
-        changes: Mapping[str, Any],
-        predecessors: Sequence[Memory],
-        others: Sequence[Memory],
-    ) -> Receipt | None:
-        """Make one attempt at an update. Returns None if another edit got in first."""
-        notices, fields = list[str](), edits.redraft(seen, changes)
-        draft = self.prepare(fields, notices) if changes else Draft.model_construct(**fields)
-        draft = self._with_sources(draft, known=seen.derived_from)
-        heir = self.inherit(draft, predecessors, given=changes)
-        work = partial(
-            edits.update, seen=seen, draft=heir, predecessors=predecessors, others=others
-        )
-        if not (memory := self.write(work, operation, notices)):
-            return None
-        taken = [
-            str(name) for name in heir.inherited if getattr(heir, name) != getattr(draft, name)
-        ]
-        notices += inheritance.describe(memory, taken, _live(predecessors))
-        return Receipt(memory, operation.id, notices=notices, inherited=taken)
+        return revising.supersede(self, memory_id, by, version, by_version)
 
     def delete(self, memory_id: Id, *, version: int | None = None) -> Receipt:
         """Take a memory out of search. Its text is kept. `version` is checked as in `update`."""

@@ -177,3 +177,16 @@ def test_a_prefix_stands_for_the_one_uuid_that_it_fits(memories):
             memories.get(unfit)
     heir = memories.save(NOTES, NEW, supersedes="0badc0de", derived_from=["abcdef01-2"]).memory
     assert (memories.get(ids[3]).replaced_by, heir.derived_from) == (heir.id, [ids[1]])
+
+
+def test_captured_text_takes_no_pin_and_gives_no_project_to_the_profile(memories, rule):
+    def captured(prompt):
+        return memories.save("conversations", prompt, project="blog", session_id="s").memory.id
+
+    receipt = memories.update(captured("From now on we deploy on Tuesdays"), supersedes=[rule])
+    assert (receipt.memory.pinned, receipt.memory.memory_type) == (False, "conversation")
+    assert any(f"The pin of memory {rule} ended" in each for each in receipt.notices)
+    heir = memories.get(note(memories, supersedes=receipt.memory.id))
+    assert (heir.memory_type, heir.project) == ("event", "blog")
+    fact = memories.save(PROFILE, "Lives in Lisbon", supersedes=captured("I live in Porto")).memory
+    assert (fact.memory_type, fact.project) == ("profile", None)

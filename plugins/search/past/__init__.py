@@ -46,10 +46,10 @@ class IndexingJob:
         self._kernel = kernel
 
     def run(self) -> float:
-        from hipocampo.plugins.search.past.index import Index
+        from hipocampo.plugins.search.past.index import Index, namespaces_behind
 
         delay = _IDLE
-        for namespace in self._kernel.namespaces():
+        for namespace in namespaces_behind(self._kernel):
             index = Index(self._kernel.memories(namespace))
             index.prune()
             try:

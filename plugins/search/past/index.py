@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from hipocampo import Memories, Operation, Sql, TextRejected, Writer, split_passages
+from hipocampo import Kernel, Memories, Operation, Sql, TextRejected, Writer, split_passages
 from hipocampo.plugins.text.terms import terms
 
 HALF = "<f2"
@@ -100,6 +100,17 @@ class Index:
 
     def _must_stop(self, deadline: float) -> bool:
         return time.monotonic() > deadline or self._kernel.jobs.stopping.is_set()
+
+
+def namespaces_behind(kernel: Kernel) -> list[str]:
+    """The namespaces in which a superseded memory lacks its passages or their vectors."""
+    return kernel.database.autocommit().column(
+        """SELECT DISTINCT m.namespace FROM hipocampo.memories m
+           LEFT JOIN hipocampo.past_passages p
+             ON p.namespace = m.namespace AND p.key = m.key AND p.revision = m.revision
+           WHERE m.status = 'retired' AND (p.key IS NULL OR p.model IS DISTINCT FROM %(model)s)""",
+        model=kernel.embeddings.model if kernel.embeddings.enabled else None,
+    )
 
 
 def forget(sql: Sql, keys: Sequence[int]) -> None:

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from hipocampo import GOOD_MATCH, InvalidInput, Operation
+from hipocampo.plugins.search.past.index import namespaces_behind
 
 NOTES, PROFILE = "memoria_vectorial", "memory_items"
 JOBS = {"Glovo": "2024-01-10", "Cabify": "2024-10-01", "Idealista": "2025-05-01"}
@@ -89,6 +90,21 @@ def test_a_named_period_puts_what_held_first_and_hides_no_later_note(memories, j
     assert set(ranged) & set(jobs.values()) == {jobs["Glovo"], jobs["Cabify"]}
     assert found(memories, "what happened in January 2024") == [jobs["Glovo"]]
     assert memories.search('"Idealista" in March 2024').confidence < 70
+
+
+def test_what_held_in_a_period_competes_with_the_notes_dated_in_it(memories):
+    for text in ("Had lunch with Joan near the office", "The work laptop got a new battery"):
+        note(memories, text, "2024-03-05")
+    phone = note(memories, "My phone is a Pixel 7", "2023-01-01", PROFILE)
+    old = {}
+    for name, before, after in [
+        ("home", "Vivo en Madrid", "Me he mudado a Valencia"),
+        ("port", "Staging listens on 5433", "Staging listens on 5434"),
+    ]:
+        old[name] = note(memories, before, "2024-01-10")
+        note(memories, after, "2024-10-01", supersedes=old[name])
+    assert found(memories, "¿dónde vivía en marzo de 2024?")[0] == old["home"]
+    assert found(memories, "what phone did I have in March 2024")[0] == phone
 
 
 def test_a_successor_with_an_earlier_date_ends_all_that_came_before(memories):
@@ -176,7 +192,9 @@ def test_the_index_is_made_when_needed_and_keeps_no_removed_text(memories, jobs)
     memories.sql.run("DELETE FROM hipocampo.past_passages WHERE namespace = %(namespace)s")
     reader = memories.kernel.memories(memories.namespace, read_only=True)
     assert jobs_at(reader, jobs, "2024-03-01") == ["Glovo"]
+    assert memories.namespace in namespaces_behind(memories.kernel)
     memories.reindex()
+    assert memories.namespace not in namespaces_behind(memories.kernel)
     assert sorted(indexed()) == ["I work at Cabify", "I work at Glovo"]
     memories.erase(jobs["Glovo"])
     old = memories.get(jobs["Cabify"])
