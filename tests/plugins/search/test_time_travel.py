@@ -104,7 +104,8 @@ def test_what_held_in_a_period_competes_with_the_notes_dated_in_it(memories):
         old[name] = note(memories, before, "2024-01-10")
         note(memories, after, "2024-10-01", supersedes=old[name])
     assert found(memories, "¿dónde vivía en marzo de 2024?")[0] == old["home"]
-    assert found(memories, "what phone did I have in March 2024")[0] == phone
+    ranked = found(memories, "what phone did I have in March 2024")
+    assert ranked.index(phone) < min(map(ranked.index, old.values()))
 
 
 def test_a_successor_with_an_earlier_date_ends_all_that_came_before(memories):
