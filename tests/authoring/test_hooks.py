@@ -247,6 +247,25 @@ def test_revert(having):
     assert reverted == [("mine", {"was": 1})]
 
 
+def test_before_erase(having):
+    batches = []
+    memories = having(listening(before_erase=lambda erased: batches.append(len(erased))))
+    memories.save_all([{"target": TARGET, "content": text, "project": "p"} for text in "ab"])
+    memories.call("erase_memories_of", {"project": "p"})
+    assert batches == [2]
+
+
+def test_forget_captured(having):
+    seen = []
+    memories = having(
+        listening(forget_captured=lambda session, before: seen.append((session, bool(before))))
+    )
+    memories.call("erase_memories_of", {"session": "s1"})
+    memories.call("set_retention", {"days": 30})
+    memories.kernel.registry.get("tasks", "retention").run(memories, Operation("maintenance"))
+    assert seen == [("s1", False), (None, True)]
+
+
 def test_erase(having):
     erased = []
     memories = having(listening(erase=lambda memory: erased.append(memory.content)))

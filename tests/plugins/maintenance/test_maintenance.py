@@ -92,7 +92,7 @@ def test_a_task_that_names_its_place_joins_the_default_cycle_only(make_kernel):
         kernel = make_kernel(plugins=NO_MODEL, extra_plugins=extra, jobs={"maintenance": options})
         return [task for task, _ in statuses(kernel.memories().call("hipocampo_maintenance"))]
 
-    assert cycle()[:3] == ["repair", "mine", "dedup"]
+    assert cycle()[:4] == ["repair", "mine", "retention", "dedup"]
     assert cycle(tasks=["repair"]) == ["repair"]
 
 

@@ -116,3 +116,5 @@ def test_a_conversation_is_neither_pinned_nor_profile_nor_merged(memories):
             memories.update(first.id, **change)
     assert memories.call("hipocampo_dedup").data["exact"] == []
     assert memories.call("hipocampo_stats").data["memories"]["by_table"] == {TARGET: 2}
+    memories.call("hipocampo_checkpoint", {"force": True})
+    assert memories.call("list_checkpoints").data["checkpoints"] == []
