@@ -49,7 +49,9 @@ def choose(
         is_permission = not matches[memory.key].passage.is_answer and only_permits(memory)
         if is_permission or not all(map(can_show, following)):
             continue
-        group = [memory, *following[: MOST_QUOTATIONS - 1]]
+        # The latest statement always comes along, and one more, preferably one that matched too.
+        between = sorted(following[1:], key=lambda each: each.key not in matches)
+        group = [memory, *following[:1], *between[:1]]
         if len(quotations.keys() | {each.key for each in group}) <= MOST_QUOTATIONS:
             _add(quotations, group, matches)
     if not quotations:
