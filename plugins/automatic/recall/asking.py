@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hipocampo.plugins.automatic.recall.errors import Error
 from hipocampo.plugins.automatic.recall.fillers import is_filler
 from hipocampo.plugins.text.shortening import one_line, shorten
-from hipocampo.plugins.text.terms import fold_for_patterns
+from hipocampo.plugins.text.terms import fold_for_patterns, terms
 from hipocampo.plugins.text.traces import closing_lines, error_lines
 
 LONGEST_QUERY = 320  # characters; the time to embed a query grows with its length
@@ -17,6 +17,9 @@ LONGEST_QUERY = 320  # characters; the time to embed a query grows with its leng
 _EDGE = 2000  # So many characters at each end of a long text are masked and read as prose.
 _SCANNED_START, _SCANNED_END = 5_000, 20_000  # These characters are searched for errors.
 _CLOSING_LINES = 2
+_LONGEST_QUESTION = 120  # characters
+_FEWEST_TERMS = 3
+_MOSTLY = 2 / 3
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _REPORTED = re.compile(r"[\w\]!)]: \S|^[A-Z]{4,}\b")  # as a program writes, and a person does not
 _QUESTION = re.compile(r"\?|^\W*(?:what|which|when|where|who|why|how|que|cual|cuando|donde)\b")
@@ -60,29 +63,12 @@ def read_prompt(prompt: str, mask: Callable[[str], str]) -> Ask:
     reported = [line for line in lines if _REPORTED.search(line)]
     error = Error(mask("\n".join(reported)).splitlines() if is_long and reported else reported)
     if error.lines:
-        message = shorten(" ".join(error.lines), LONGEST_QUERY * 2 // 3)
-        own = edges.strip().partition("\n")[0]
-        if "\n" not in edges.strip():
-            query = _both_ends(said)
-        elif error_lines(own):
-            query = message
-        else:
-            query = f"{shorten(own, LONGEST_QUERY // 3 - 1)} {message}"
-    elif len(said) > LONGEST_QUERY:
-        query, message = _both_ends(one_line(_CODE_BLOCK.sub(" ", edges)) or said), ""
-    else:
-        query, message = said, ""
-    folded = fold_for_patterns(query)
-    is_question = len(said) <= LONGEST_QUERY and _QUESTION.search(folded)
-    return Ask(
-        query,
-        error=error if error.lines else None,
-        only_error=bool(message) and 3 * len(message) > 2 * len(query) and not is_question,
-        seeks_facts=bool(
-            _LOOKS_BACK.search(folded) or (is_question and not _SEEKS_WORK.search(folded))
-        ),
-        about_answer=bool(_ABOUT_ANSWER.search(folded)),
-    )
+        return _about_error(edges.strip(), error)
+    if len(said) <= LONGEST_QUERY:
+        return _about(said, is_whole=True)
+    if question := _question_beside_paste(edges):
+        return _about(question, is_whole=True)
+    return _about(_both_ends(one_line(_CODE_BLOCK.sub(" ", edges)) or said), is_whole=False)
 
 
 def read_failure(output: str, mask: Callable[[str], str]) -> Ask:
@@ -93,6 +79,47 @@ def read_failure(output: str, mask: Callable[[str], str]) -> Ask:
         error = Error(lines)
     query = shorten(" ".join(error.lines or lines), LONGEST_QUERY)
     return Ask(query, is_empty=not error.lines, error=error, only_error=True)
+
+
+def _about(query: str, is_whole: bool) -> Ask:
+    """A question mark in a piece of a long prompt does not make that prompt a question."""
+    folded = fold_for_patterns(query)
+    return Ask(
+        query,
+        seeks_facts=bool(_LOOKS_BACK.search(folded)) or (is_whole and _asks(folded)),
+        about_answer=bool(_ABOUT_ANSWER.search(folded)),
+    )
+
+
+def _about_error(prompt: str, error: Error) -> Ask:
+    """The query is the error, after the line with which the user introduces it."""
+    message, said = shorten(" ".join(error.lines), LONGEST_QUERY * 2 // 3), one_line(prompt)
+    opening, _, pasted = prompt.partition("\n")
+    if not pasted:
+        query = _both_ends(said)
+    elif error_lines(opening):
+        query = message
+    else:
+        query = f"{shorten(opening, LONGEST_QUERY // 3 - 1)} {message}"
+    ask = _about(query, is_whole=len(said) <= LONGEST_QUERY)
+    is_question = not pasted and _asks(fold_for_patterns(query))
+    return ask._replace(
+        error=error, only_error=len(message) > _MOSTLY * len(query) and not is_question
+    )
+
+
+def _question_beside_paste(prompt: str) -> str:
+    """The last or the first line, if it is a question that names its own subject."""
+    lines = prompt.strip().splitlines()
+    for line in map(one_line, (lines[-1], lines[0])):
+        is_question = len(line) <= _LONGEST_QUESTION and _asks(fold_for_patterns(line))
+        if is_question and line.endswith("?") and len(terms(line)) >= _FEWEST_TERMS:
+            return line
+    return ""
+
+
+def _asks(folded: str) -> bool:
+    return bool(_QUESTION.search(folded)) and not _SEEKS_WORK.search(folded)
 
 
 def _scanned(text: str) -> str:

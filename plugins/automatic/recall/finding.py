@@ -22,7 +22,7 @@ from hipocampo.plugins.automatic.recall.judging import Judge, Match, Passage
 from hipocampo.plugins.text.terms import query_terms
 from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.vectors import stored_vectors
-from hipocampo.services.vocabulary import VOCABULARY
+from hipocampo.services.vocabulary import AWAITING, VOCABULARY
 
 _NOTES, _PROMPTS, _ANSWERS = 8, 12, 5  # So many of the best passages of each sort are read closely.
 _JUST_AHEAD = 0.001
@@ -117,13 +117,15 @@ class Finding:
         return query_terms(search.query)
 
     def _similarities(self, keys: set[int]) -> dict[int, float | None]:
-        """A memory that was not found by meaning is either far from the query, or has no vector."""
-        search = self._search
-        known = {key: search.candidates[key].similarity for key in keys}
-        unknown = [key for key in keys if known[key] is None]
-        if unknown and self.used_vectors and (vectors := stored_vectors(search.memories)):
-            known |= dict.fromkeys(vectors.of_memories(unknown), search.least_similarity)
-        return known
+        """None for a memory without a vector, whose candidate holds at most an estimate."""
+        search, embedded = self._search, keys if self.used_vectors else set()
+        if embedded and AWAITING in search.traits and (vectors := stored_vectors(search.memories)):
+            embedded = set(vectors.of_memories(list(keys)))
+        # One that was not found by meaning is no nearer than the farthest that was.
+        found = {
+            key: search.candidates[key].similarity or search.least_similarity for key in embedded
+        }
+        return {key: found.get(key) for key in keys}
 
 
 def warm_up(memories: Memories) -> None:

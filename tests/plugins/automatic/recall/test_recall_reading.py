@@ -93,6 +93,13 @@ def test_a_long_prompt_is_read_at_both_ends():
     assert query.endswith("Why the retry?")
 
 
+def test_a_question_beside_a_pasted_text_is_the_query():
+    question, paste = "Which port does staging use?", "timeout = 30\n" * 5000
+    for prompt in (f"{question}\n{paste}", f"{paste}{question}"):
+        assert read_prompt(prompt, str).query == question
+    assert "timeout" in read_prompt(f"{paste}What does this do?", str).query
+
+
 def test_permissions_are_taken_out_and_prohibitions_stay():
     assert [each for each in each_of(PERMISSIONS) if without_permissions(each) != GAP] == []
     assert [each for each in each_of(NO_PERMISSIONS) if without_permissions(each) != each] == []
