@@ -54,15 +54,15 @@ const exchangeCard = (exchange) => h("article", { class: "card exchange", "data-
   h("p", { class: "text prompt" }, exchange.content),
   exchange.answer ? h("p", { class: "text" }, exchange.answer) : h("p", { class: "muted small" }, "No answer was recorded."));
 
-function erase(session, { count, going, derived, superseded, digest }) {
+function erase(session, { conversations, notes, going, derived, superseded, digest }) {
   const done = () => {
     discardDraftsOf(going.map(({ id }) => id));
-    return "Erased. This session will not be captured again.";
+    return "Erased.";
   };
   ask({
     title: "Erase this session for good?",
     body: [
-      listed(`This removes ${counted(count, "memory", "memories")}, and cannot be undone:`, going),
+      listed(`This removes ${counted(conversations, "exchange")}${notes ? ` and ${counted(notes, "note")}` : ""}, and cannot be undone:`, going),
       supersededChoice(superseded),
       listed("These notes were drawn from it, and will stay:", derived),
     ],

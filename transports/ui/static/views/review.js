@@ -5,7 +5,7 @@ import { call, mayUse, offers } from "../api.js";
 import { card } from "../cards.js";
 import { contrasted } from "../diff.js";
 import { button, empty, h, heading, later, notice, notices, problem, put, redraw, settled } from "../dom.js";
-import { focusOn, paged, pagedByOffset, unfolding } from "../place.js";
+import { focusOn, pagedByOffset, unfolding } from "../place.js";
 import { counted, memoryCount, percent } from "../words.js";
 
 const PAGE = 8;
@@ -49,11 +49,13 @@ function candidates(title, memories, { labels = [], apart = "Dismiss: they diffe
       () => h("div", { class: "compared" }, rest)));
 }
 
-const contested = () => paged("contested", async (cursor) => {
-  const { data, notices: said } = await call("list_contested", cursor);
+const contested = () => pagedByOffset("contested", PAGE, async ({ offset, limit, first }) => {
+  const { data, notices: said } = await call("list_contested", { offset, limit });
   const pairs = data.pairs.map(({ earlier, later: newer, likelihood }) =>
     candidates(`${percent(likelihood)} likely to have changed`, [earlier, newer], { labels: ["Earlier", "Later"], apart: "Both are true" }));
-  return [[notices(said), pairs, !cursor && !pairs.length && !data.next && empty("No fact seems to have changed")], data.next];
+  const size = data.total > 0 ? h("p", { class: "muted small" }, `${counted(data.total, "pair")}, the likeliest first.`)
+    : empty(data.waiting ? "None among those compared" : "No fact seems to have changed");
+  return [[first && [notices(said), size], pairs], data.next];
 });
 
 /** Compare the memories that are still waiting, for as long as this view is open. */
