@@ -60,13 +60,20 @@ NEED_NO_DATABASE: list[Offer[Check]] = [
 PHASES = Offer("phases", lambda kernel, options: PhasesCheck(options.unprobed), PhasesOptions)
 
 
-def examine(memories: Memories) -> list[Finding]:
-    """Run every check. The findings come in the order in which to repair them."""
+_QUICK = {"server", "schema", *(each.name for each in NEED_NO_DATABASE)}
+
+
+def examine(memories: Memories, quick: bool = False) -> list[Finding]:
+    """Run every check. The findings come in the order in which to repair them.
+
+    With `quick`, run only the checks whose time does not grow with the store.
+    """
     registry, basic = memories.kernel.registry, NEED_DATABASE + NEED_NO_DATABASE
     # The phases are checked last, because a search repairs some faults without reporting them.
     offers = sorted(
         registry.offers(kinds.CHECKS).values(), key=lambda each: (each is PHASES, each not in basic)
     )
+    offers = [each for each in offers if not quick or each.name in _QUICK]
     findings = [reach_database(memories)]
     for done, offer in enumerate(offers):
         if findings[0].status == "error" and offer not in NEED_NO_DATABASE:
@@ -100,6 +107,14 @@ def hipocampo_health(memories: Memories) -> Reply:
     )
 
 
+@tool(for_agents=False, read_only=True)
+def check_server(memories: Memories) -> Reply:
+    """Run the quick part of hipocampo_health, which reads no memory."""
+    findings = examine(memories, quick=True)
+    data = {"findings": [finding_data(each) for each in findings]}
+    return Reply("\n".join(map(describe, findings)), data, unchecked(memories))
+
+
 class HealthTask:
     def run(self, memories: Memories, operation: Operation) -> Reply:
         return memories.call(hipocampo_health.name)
@@ -124,7 +139,7 @@ def hipocampo_after_search(search: Search, result: SearchResult) -> None:
 
 @hookimpl
 def hipocampo_tools() -> list[Offer[Tool]]:
-    return [hipocampo_health]
+    return [hipocampo_health, check_server]
 
 
 @hookimpl

@@ -28,7 +28,7 @@ def go(page, view):
 
 def drawn(page):
     page.evaluate("new Promise(requestAnimationFrame)")
-    expect(page.locator("[aria-busy]")).to_have_count(0)
+    expect(page.locator("[aria-busy], .working")).to_have_count(0)
 
 
 def says(page, within, text):

@@ -19,7 +19,7 @@ def test_a_token_is_told_what_was_not_checked(page, visit, memories, meanings):
     press(page, "Repair")
     says(page, "#toast", "Mended: vectors")
     says(page, "#toast", "were not checked")
-    expect(page.locator("#health .tag.error")).to_have_count(0)
+    says(page, ".finding:has(strong:text-is('vectors'))", "ok")
     expect(page.get_by_text("Plugins in use")).to_have_count(0)
 
 
@@ -37,6 +37,7 @@ def test_a_failing_embedder_and_large_figures_are_legible_on_a_phone(page, visit
     plot = page.get_by_role("img", name="Search latency over time")
     label = plot.get_by_text("135802 ms")
     assert label.bounding_box()["x"] >= plot.bounding_box()["x"]
+    expect(page.locator(".working")).to_have_count(0)
     row = page.locator(".finding:has(.error)", has_text="embedder").first
     row.locator("strong").evaluate("name => name.append('_of_a_very_long_name'.repeat(4))")
     assert row.locator(".text").bounding_box()["width"] > 250
@@ -54,7 +55,7 @@ def test_a_lost_database_is_named_at_once_and_health_recovers(page, visit, datab
             )
             page.get_by_role("link", name="Status").click()
             says(page, "#waiting", "The database does not answer")
-            expect(page.get_by_role("heading", name="Health")).to_be_visible()
+            expect(page.get_by_role("heading", name="Status")).to_be_visible()
         finally:
             admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     expect(page.locator("#waiting")).to_be_empty()

@@ -13,7 +13,7 @@ const KINDS = {
   save: "Saved", update: "Changed", supersede: "Superseded", delete: "Deleted", restore: "Restored", merge: "Merged",
   dedup: "Merged repeats", dismiss: "Kept apart", import: "Imported", capture: "Captured", erase: "Erased",
   undo: "Undid", "rename project": "Renamed a project", "merge projects": "Merged projects", feedback: "Judged a recall",
-  control: "Changed capture", mask: "Masked secrets", maintenance: "Maintenance",
+  control: "Changed capture", review: "Reviewed", checkpoint: "Summed up", mask: "Masked secrets", maintenance: "Maintenance",
 };
 const OUTCOMES = { live: "made current", retired: "superseded", merged: "merged away", deleted: "deleted" };
 const UNASKED = 2; // To supersede or merge a pair changes two memories.

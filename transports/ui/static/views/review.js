@@ -4,7 +4,7 @@ import { act } from "../actions.js";
 import { call, mayUse, offers } from "../api.js";
 import { card } from "../cards.js";
 import { contrasted } from "../diff.js";
-import { button, empty, h, heading, later, notice, notices, problem, put, redraw, settled } from "../dom.js";
+import { Abandoned, button, empty, h, heading, later, notice, notices, problem, put, redraw, settled } from "../dom.js";
 import { focusOn, pagedByOffset, unfolding } from "../place.js";
 import { counted, memoryCount, percent } from "../words.js";
 
@@ -86,7 +86,7 @@ async function duplicates(above) {
     return [[groups, none], data.more];
   });
   list.loading.then(() => goOnComparing(progress, list, comparison.data))
-    .catch((error) => error.message && put(progress, h("span", { class: "failure" }, problem(error))));
+    .catch((error) => error instanceof Abandoned || put(progress, h("span", { class: "failure" }, problem(error))));
   return [notices(comparison.notices), progress, list];
 }
 

@@ -4,7 +4,7 @@ import { act } from "../actions.js";
 import { call, mayUse, store } from "../api.js";
 import { tag } from "../cards.js";
 import { day } from "../dates.js";
-import { button, empty, h, heading, later, notices, prose, redraw } from "../dom.js";
+import { Abandoned, button, empty, h, heading, later, notices, problem, prose, put, redraw } from "../dom.js";
 import { barPlot, latencyPlot } from "../plots.js";
 import { watchDatabase } from "../waiting.js";
 import { counted, milliseconds, percent } from "../words.js";
@@ -24,17 +24,27 @@ const finding = ({ name, status, detail, remedy }) => h("div", { class: "finding
   h("span", {}, tag(status, status)), h("strong", {}, name),
   h("div", { class: "text" }, prose(detail), status !== "ok" && h("div", { class: "muted" }, prose(remedy))));
 
+/** The checks that read every memory take seconds in a large store, so they follow the quick ones. */
+function findingsOf(quick, down) {
+  const list = h("div", {}, quick.map(finding), !down && h("p", { class: "working muted" }, "Checking every memory against its indexes…"));
+  if (!down) {
+    call("hipocampo_health").then(({ data }) => put(list, data.findings.map(finding)),
+      (error) => error instanceof Abandoned || put(list, quick.map(finding), h("p", { class: "failure" }, problem(error))));
+  }
+  return list;
+}
+
 async function health(described) {
-  const { data: { findings }, notices: said } = await call("hipocampo_health");
+  const { data: { findings }, notices: said } = await call("check_server");
   const down = findings.some(({ name, status }) => name === "database" && status === "error");
   if (down) watchDatabase();
   else await described;
   const repair = !down && mayUse("hipocampo_auto_repair") &&
-    button("Repair", () => act({ tool: "hipocampo_auto_repair", doing: "Repairing…", done: repaired }),
-      { class: findings.some((each) => each.repairable) && "primary" });
+    button("Repair", () => act({ tool: "hipocampo_auto_repair", doing: "Repairing…", done: repaired }));
   return [
-    notices(said), h("div", {}, findings.map(finding)),
-    h("div", { class: "actions", "data-key": "health" }, repair, button("Check again", redraw)),
+    h("div", { class: "heading" }, h("h2", {}, "Health"),
+      h("div", { class: "actions", "data-key": "health" }, repair, button("Check again", redraw))),
+    notices(said), findingsOf(findings, down),
   ];
 }
 
@@ -64,6 +74,6 @@ const plugins = () => store.plugins && h("details", { class: "panel" }, h("summa
 export const statusView = (chosen, described) => [
   heading("Status"),
   later(() => statistics(described)),
-  h("section", { class: "panel stack", id: "health" }, h("h2", {}, "Health"), later(() => health(described))),
+  later(() => health(described), { class: "panel stack", id: "health" }),
   later(() => described.then(plugins, () => null)),
 ];
