@@ -30,7 +30,7 @@ def test_a_conversation_is_opened_kept_as_a_note_and_erased(page, visit, memorie
     expect(page.locator("main .card")).to_have_count(1)
     page.get_by_role("link", name="Why does the build fail?").click()
     press(page, "Keep as a note")
-    page.get_by_label("Note", exact=True).fill("The build needs a newer Node")
+    page.get_by_role("textbox", name="Note").fill("The build needs a newer Node")
     press(page, "Keep", "dialog")
     says(page, "#toast", "Kept as note")
     [note] = memories.catalogue.where("derived_from <> '{}'")
@@ -87,9 +87,9 @@ def test_a_fact_is_settled_by_keyboard_and_followed_through_time(page, visit, me
     says(page, "#related", "platform team")
     go(page, "search?query=mail relay port")
     page.get_by_label("As of").fill("2026-02-01")
-    expect(page.locator("#results .card")).to_have_count(1)
     for words in ("port 25", "superseded", "until Mar 10, 2026"):
-        says(page, "#results .card", words)
+        says(page, "#results .card >> nth=0", words)
+    expect(page.locator("#results")).not_to_contain_text("port 587")
 
 
 def test_projects_are_renamed_merged_and_briefed(page, visit, memories):
