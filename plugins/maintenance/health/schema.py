@@ -177,11 +177,11 @@ class Schema:
             memories = kernel.memories(namespace, progress=self._memories.progress)
             if any(table.name == "passages" for table in tables):
                 recut_passages(memories)
-                memories.reindex()
+                memories.reindex(everything=False)
             for indexer in indexers:
                 memories.rebuild_index(indexer)
             if refill := self._reindex_hook(tables[0]):  # Only this plugin has lost data.
-                given = {"memories": memories, "rebuild": True}
+                given = {"memories": memories, "rebuild": True, "everything": False}
                 refill.function(*(given[name] for name in refill.argnames))
 
 

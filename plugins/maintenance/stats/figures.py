@@ -54,7 +54,8 @@ def _memories(memories: Memories) -> Figures:
 
 def _searches(memories: Memories) -> Figures:
     rows = memories.sql.all(
-        f"""SELECT at, confidence, milliseconds, phases, degraded, opened <> '{{}}' AS opened
+        f"""SELECT at, pipeline, confidence, milliseconds, phases, degraded,
+                   opened <> '{{}}' AS opened
             FROM hipocampo.query_log WHERE {_HERE} ORDER BY at"""
     )
     pipelines = memories.kernel.pipelines.values()
@@ -62,7 +63,11 @@ def _searches(memories: Memories) -> Figures:
     for row in rows:
         for phase, milliseconds in row.phases.items():
             timings.setdefault(phase, []).append(milliseconds)
-    stops = Counter(list(row.phases)[-1] for row in rows if row.phases)
+    closing = {name: _after_every_gate(steps) for name, steps in memories.kernel.pipelines.items()}
+    ran = (
+        [name for name in row.phases if name not in closing.get(row.pipeline, ())] for row in rows
+    )
+    stops = Counter(phases[-1] for phases in ran if phases)
     span = rows[-1].at - rows[0].at if rows else timedelta()
     bucket = next((name for name, size in _BUCKETS.items() if span < size * _MOST_POINTS), "day")
     periods = defaultdict(list)
@@ -89,6 +94,12 @@ def _searches(memories: Memories) -> Figures:
         "bucket": bucket,
         "timeline": [{"at": at, **_latency(taken)} for at, taken in periods.items()],
     }
+
+
+def _after_every_gate(steps: Sequence[Any]) -> list[str]:
+    """The phases that close a pipeline. They always run, so they do not show where it stopped."""
+    gated = [at for at, step in enumerate(steps) if step.run_below is not None]
+    return [step.phase for step in steps[gated[-1] + 1 :]] if gated else []
 
 
 def _floor(moment: datetime, size: timedelta) -> datetime:

@@ -25,6 +25,7 @@ from hipocampo import (
 from hipocampo.plugins.text.shortening import counted, shorten
 from hipocampo.plugins.tools.browsing.journal import read_journal
 from hipocampo.services import conversations
+from hipocampo.services.later import CHANGES
 
 _PREVIEW = 400
 _MOST_PROJECTS = 500
@@ -122,7 +123,18 @@ def _place_of(time: datetime, key: int, days: bool, zone: tzinfo) -> dict[str, A
 @tool(for_agents=False, read_only=True)
 def look_up_memories(memories: Memories, ids: fields.MemoryIds) -> Reply:
     """Give the start of each of these memories, whatever its status. Erased ids are left out."""
-    found = memories.catalogue.where("id = ANY(%(ids)s) ORDER BY time, key", ids=ids)
+    return _listing(memories.catalogue.where("id = ANY(%(ids)s) ORDER BY time, key", ids=ids))
+
+
+@tool(for_agents=False, read_only=True)
+def list_later(memories: Memories, id: fields.MemoryId) -> Reply:
+    """List the later statements that may replace a memory, the likeliest first."""
+    finder, memory = memories.kernel.registry.service(CHANGES), memories.get(id)
+    contests = finder.later_than(memories, [memory]) if finder and memory.status == "live" else []
+    return _listing([each.later for each in contests])
+
+
+def _listing(found: list[Memory]) -> Reply:
     lines = [f"id={each.id} {shorten(each.content, 160)}" for each in found]
     return Reply("\n".join(lines) or "There are none.", {"memories": list(map(_row, found))})
 
@@ -196,4 +208,4 @@ def _former_projects(memories: Memories, current: list[str]) -> list[str]:
 
 @hookimpl
 def hipocampo_tools() -> list[Offer[Tool]]:
-    return [list_memories, look_up_memories, list_profile, describe_store, read_journal]
+    return [list_memories, look_up_memories, list_later, list_profile, describe_store, read_journal]

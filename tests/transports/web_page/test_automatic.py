@@ -73,6 +73,8 @@ def test_a_fact_is_settled_by_keyboard_and_followed_through_time(page, visit, me
     visit("search?query=which port does the mail relay listen on")
     says(page, "#results .card:has-text('port 25') .card", "port 587")
 
+    go(page, "memory?id=1")
+    says(page, "#later", "port 587")
     go(page, "review")
     expect(page.locator("#contested .candidates mark")).to_have_text(["25", "587"])
     expect(page.locator(".candidates")).to_have_count(1)

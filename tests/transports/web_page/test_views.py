@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime, timedelta
 
 import httpx
 from mcp_hosts import serving
 from playwright.sync_api import expect
 
+from hipocampo.services.conversations import CONVERSATIONS, Exchange
+from hipocampo.services.recall import RECALL, Occasion
 from hipocampo.transports.tokens import Tokens
 from web_page.steps import go, press, save, says
 
@@ -66,6 +69,10 @@ def test_html_and_script_stay_inert_in_every_view_and_fit_a_phone(page, visit, m
         save(memories, text, happened_at=old, attachments={"code_snippet": HOSTILE}, **labels)
     memories.update(3, content=HOSTILE + " " + "y" * 300)
     memories.save("memory_items", HOSTILE)
+    said = Exchange("codex", "talk", HOSTILE, HOSTILE + "z" * 300, project=HOSTILE)
+    memories.kernel.registry.service(CONVERSATIONS).keep(memories, [said])
+    occasion = Occasion("codex", "other", "", HOSTILE, time.monotonic() + 60)
+    memories.kernel.registry.service(RECALL).on_prompt(memories, occasion, HOSTILE)
     memories.call("hipocampo_checkpoint", {"dry_run": False})
     page.set_viewport_size({"width": 360, "height": 700})
     visit("timeline")
@@ -73,7 +80,7 @@ def test_html_and_script_stay_inert_in_every_view_and_fit_a_phone(page, visit, m
     page.locator(".checkpoint summary").click()
     expect(page.locator(".checkpoint .card")).to_have_count(3)
     views = ["search?query=payload", "profile", "review", "memory?id=3", "journal", "projects"]
-    for view in ["timeline", *views]:
+    for view in ["timeline", *views, "conversations", "conversations?session=talk", "recalled"]:
         go(page, view)
         expect(page.locator("main .text", has_text=HOSTILE).first).to_be_visible()
         assert page.locator("main img, main script, main b").count() == 0

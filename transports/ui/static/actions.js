@@ -96,7 +96,7 @@ export function ask(action) {
   }, { class: "quiet" });
   const buttons = h("div", { class: "actions" }, discard, cancel, submit);
   const working = h("p", { class: "working", role: "status", hidden: true }, `${action.doing} This cannot be called back.`);
-  const fieldset = h("fieldset", { class: "stack" }, action.body, outcomeBox, buttons);
+  const fieldset = h("fieldset", { class: "stack" }, outcomeBox, action.body, buttons);
   const dialog = openDialog(action.title, fieldset, working);
   const form = dialog.querySelector("form"), draft = new Draft(form, action.draft), startedAt = location.hash;
   let seen = draft.restore() ?? versionsOf(action.seen), outdated = false;
@@ -114,9 +114,9 @@ export function ask(action) {
     outdated = true;
     put(outcomeBox, notice(CHANGED), changes.map(changeCard));
     put(submit, action.despite).hidden = !action.despite || changes.some(({ now }) => now?.status !== "live");
-    seen = seen.map((each) => changes.find(({ id }) => id === each.id)?.now ?? each).map(({ id, version }) => ({ id, version }));
+    seen = versionsOf(seen.map((each) => changes.find(({ id }) => id === each.id)?.now ?? each));
     draft.keep(seen);
-    outcomeBox.scrollIntoView({ block: "nearest" });
+    put(discard, "Discard mine");
   }
 
   form.addEventListener("input", () => {
@@ -143,6 +143,7 @@ export function ask(action) {
     if (outcome.changes.length) showChanges(outcome.changes);
     else put(outcomeBox, h("p", { class: "failure" }, problem(outcome.error)));
     (form.querySelector("textarea") ?? cancel).focus({ preventScroll: true });
+    dialog.scrollTo(0, 0);
   });
   dialog.addEventListener("cancel", (event) => fieldset.disabled && event.preventDefault());
   dialog.addEventListener("close", () => {

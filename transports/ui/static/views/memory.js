@@ -18,7 +18,7 @@ const revision = (now, before) => h("article", { class: "card" },
   h("div", { class: "meta" }, h("strong", {}, `Version ${now.version}`), h("span", {}, instant(now.changed_at))),
   before ? changesBetween(before, now) : h("p", { class: "text" }, differences(now.content, now.content)));
 
-function chain({ id, chain: links = [] }) {
+function chain({ id, chain: links }) {
   const link = (each) => h("li", { class: each.status, "aria-current": each.id === id && "true", "data-key": `chain ${each.id}` },
     h("div", { class: "meta" },
       h("strong", {}, each.until ? `${day(each.happened_at)} – ${day(each.until)}` : `Since ${day(each.happened_at)}`),
@@ -38,9 +38,10 @@ function standing({ status, replaced_by }, link) {
 }
 
 export async function memoryView({ id }) {
-  const { data: memory } = await call("get_hipocampo", { id, format: "json" });
-  const { merged, derived_from, distinct_from, later = [], session_id } = memory;
-  const ids = [memory.replaced_by, ...later, ...derived_from, ...distinct_from, ...merged].filter(Boolean).slice(0, MOST_LINKS);
+  const [{ data: memory }, { data: later }] =
+    await Promise.all([call("get_hipocampo", { id, format: "json" }), call("list_later", { id })]);
+  const { merged, derived_from, distinct_from, session_id } = memory;
+  const ids = [memory.replaced_by, ...derived_from, ...distinct_from, ...merged].filter(Boolean).slice(0, MOST_LINKS);
   const linked = ids.length ? (await call("look_up_memories", { ids })).data.memories : [];
   const isErased = (other) => ids.includes(other) && !linked.some((each) => each.id === other);
   const link = (other) => (isErased(other) ? "a memory that was erased" : memoryLink(other));
@@ -62,8 +63,7 @@ export async function memoryView({ id }) {
       h("p", { class: "text large" }, memory.content),
       memory.texts.slice(1).map((name) => [h("h3", {}, named(FIELDS, name)), h("pre", {}, memory[name])]),
       h("dl", {}, facts.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]))),
-    section("later", "Said later, and may replace it",
-      linked.filter((each) => later.includes(each.id)).map((each) => card(each, { key: `later ${each.id}` }))),
+    section("later", "Said later, and may replace it", later.memories.map((each) => card(each, { key: `later ${each.id}` }))),
     chain(memory),
     section("related", "Related", memory.related.map((each) =>
       card(each, { footer: h("p", { class: "muted small text" }, `In common: ${each.through}`) }))),

@@ -19,9 +19,9 @@ function evidence(hit) {
 }
 
 async function cards(hits) {
-  const ids = hits.flatMap((hit) => hit.later ?? []);
+  const ids = hits.flatMap((hit) => hit.later);
   const statements = ids.length ? (await call("look_up_memories", { ids })).data.memories : [];
-  const laterThan = (hit) => statements.filter(({ id }) => hit.later?.includes(id))
+  const laterThan = (hit) => statements.filter(({ id }) => hit.later.includes(id))
     .map((statement) => card(statement, { label: "Said later, and may replace it", key: null }));
   return hits.map((hit) => card(hit, {
     footer: [hit.until && h("p", { class: "muted small" }, `It held until ${day(hit.until)}.`), evidence(hit), laterThan(hit)],
