@@ -21,7 +21,6 @@ from hipocampo.plugins.automatic.recall.asking import Ask
 from hipocampo.plugins.automatic.recall.judging import Judge, Match, Passage
 from hipocampo.plugins.text.terms import query_terms
 from hipocampo.services.conversations import ANSWER, TARGET
-from hipocampo.services.vectors import stored_vectors
 from hipocampo.services.vocabulary import AWAITING, VOCABULARY
 
 _NOTES, _PROMPTS, _ANSWERS = 8, 12, 5  # So many of the best passages of each sort are read closely.
@@ -68,7 +67,7 @@ class Finding:
         prompts = [row for row in rows if row.target == TARGET and row.field != ANSWER]
         answers = [row for row in rows if row.target == TARGET and row.field == ANSWER]
         rows = notes + prompts[:_PROMPTS] + answers[:_ANSWERS]
-        similarities = self._similarities({row.key for row in rows})
+        similarities = self._similarities(rows)
         self.matches = [
             self.judge.match(
                 Passage(
@@ -79,7 +78,7 @@ class Finding:
                     row.start,
                     is_exchange=row.target == TARGET,
                     evidence=evidence[row.id],
-                    similarity=similarities[row.key],
+                    similarity=similarities.get(row.id),
                 )
             )
             for row in rows
@@ -116,16 +115,19 @@ class Finding:
             return {term: each.share for term, each in asked.known.items()} | asked.unknown
         return query_terms(search.query)
 
-    def _similarities(self, keys: set[int]) -> dict[int, float | None]:
-        """None for a memory without a vector, whose candidate holds at most an estimate."""
-        search, embedded = self._search, keys if self.used_vectors else set()
-        if embedded and AWAITING in search.traits and (vectors := stored_vectors(search.memories)):
-            embedded = set(vectors.of_memories(list(keys)))
-        # One that was not found by meaning is no nearer than the farthest that was.
-        found = {
-            key: search.candidates[key].similarity or search.least_similarity for key in embedded
+    def _similarities(self, rows: Sequence[Any]) -> dict[int, float]:
+        """By passage. One without a vector is left out, since its similarity is an estimate."""
+        search = self._search
+        if (least := search.least_similarity) is None:
+            return {}
+        lacking = search.traits.get(AWAITING)
+        waiting = lacking([row.id for row in rows]) if lacking else []
+        # A memory that was not found by meaning is no nearer than the farthest that was.
+        return {
+            row.id: search.candidates[row.key].similarity or least
+            for row in rows
+            if row.id not in waiting
         }
-        return {key: found.get(key) for key in keys}
 
 
 def warm_up(memories: Memories) -> None:

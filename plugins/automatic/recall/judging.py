@@ -49,7 +49,7 @@ class Passage(NamedTuple):
     is_exchange: bool
     evidence: float
     similarity: float | None
-    """None if the memory has no vector."""
+    """None if it has no vector."""
 
     @property
     def is_answer(self) -> bool:
