@@ -16,6 +16,7 @@ DROPPED = 0
 
 # Characters of terms. A write handles this much of each memory, and `backlog` does the rest.
 _AT_ONCE = 30_000
+_COUNTED_AT_ONCE = 10 * _AT_ONCE
 _K1 = 0.6
 _B = 0.75
 _LONGEST = 3.0  # times the average: a long note among short ones must still be found
@@ -85,6 +86,8 @@ def add(sql: Sql, entries: Sequence[Entry]) -> None:
                 SELECT %(namespace)s, term, impact, passage, key FROM {_POSTINGS}""",
             postings=_postings(portion),
         )
+    # Passages share most of their words, so counting many at once updates far fewer rows.
+    for portion in _portions(entries, _COUNTED_AT_ONCE):
         _count_terms(sql, portion, +1)
     _count_passages(sql, entries, +1)
 
@@ -144,12 +147,12 @@ def _drop(sql: Sql, entries: Sequence[Entry]) -> None:
     _count_passages(sql, entries, -1)
 
 
-def _portions(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+def _portions(entries: Iterable[Entry], limit: int = 0) -> Iterator[list[Entry]]:
     """Split the work, so that no statement takes much memory or blocks other threads."""
     portion, size = list[Entry](), 0
     for entry in entries:
         portion.append(entry)
-        if (size := size + len(entry.terms)) >= _AT_ONCE:
+        if (size := size + len(entry.terms)) >= (limit or _AT_ONCE):
             yield portion
             portion, size = [], 0
     if portion:
