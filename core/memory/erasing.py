@@ -88,7 +88,8 @@ def relatives(
 
 def drawn_from(catalogue: Catalogue, sources: Sequence[Memory]) -> list[Memory]:
     return catalogue.where(
-        "derived_from && %(ids)s::text[] AND derived_from <> '{}' ORDER BY key", ids=[each.id for each in sources]
+        "derived_from && %(ids)s::text[] AND derived_from <> '{}' ORDER BY key",
+        ids=[each.id for each in sources],
     )
 
 

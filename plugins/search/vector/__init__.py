@@ -21,7 +21,6 @@ from hipocampo import (
     hookimpl,
 )
 from hipocampo.services.vectors import CENTRED, VECTORS, PassageVectors, StoredVectors
-from hipocampo.services.vocabulary import AWAITING
 
 if TYPE_CHECKING:
     from hipocampo.plugins.search.vector.backlog import BackfillJob
@@ -100,7 +99,7 @@ def hipocampo_before_search(search: Search) -> None:
 
 @hookimpl
 def hipocampo_after_search(search: Search, result: SearchResult) -> None:
-    if AWAITING in search.traits:
+    if any(step.phase == _PHASE.name and step.status == "ran" for step in result.steps):
         search.memories.kernel.registry.part(_PHASE).catching_up.after(search, result)
 
 
