@@ -40,7 +40,7 @@ def compare(memories: Memories, threshold: float | None, before: int | None) -> 
     deadline, found, notices = time.monotonic() + _SECONDS, 0, []
     following: int | None = before or 2**63 - 1
     try:
-        while following and time.monotonic() < deadline:
+        while following:
             revision = memories.catalogue.counters().last_revision
             keys = sql.column(
                 f"SELECT key {_WAITING} AND key < %(before)s ORDER BY key DESC LIMIT {_BATCH}",
@@ -51,6 +51,8 @@ def compare(memories: Memories, threshold: float | None, before: int | None) -> 
                 work = partial(_keep, compared=compared, pairs=pairs, revision=revision)
                 found += writable.write(work, Operation("index"))
             following = keys[-1] if len(keys) == _BATCH else None
+            if time.monotonic() > deadline:
+                break
     except NotCompared as reason:
         following, notices = None, [str(reason)]
     waiting = sql.value(f"SELECT count(*) {_WAITING}")

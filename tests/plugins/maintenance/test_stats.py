@@ -34,7 +34,8 @@ def test_counts_and_where_real_searches_stop(memories):
     assert held["text_bytes"] == len(port.content) + len("Mi color favorito es el verde")
     assert data["server"]["table_bytes"]["memories"] > 0
     assert (searches["count"], searches["no_good_match"]) == (2, 0.5)
-    assert {each["phase"] for each in searches["stops"]} == {r.phases[-1] for r in results}
+    # The phase `later` follows the gates and always runs, so no search counts as stopping there.
+    assert {each["phase"] for each in searches["stops"]} == {r.phases[-2] for r in results}
     assert {each["phase"]: each["count"] for each in searches["phases"]}["vector"] == 2
 
 

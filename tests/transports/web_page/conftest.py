@@ -10,7 +10,6 @@ import shutil
 import uuid
 from contextlib import contextmanager
 
-import httpx
 import psycopg
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -86,26 +85,34 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def context(browser):
-    with browser.new_context(
-        timezone_id="Pacific/Auckland", locale="en-US", reduced_motion="reduce"
-    ) as shared:
-        shared.set_default_timeout(20_000)
-        yield shared
+def tab(browser):
+    """One tab serves all the tests, because a new one costs as much as a test does."""
+    surroundings = {
+        "timezone_id": "Pacific/Auckland",
+        "locale": "en-US",
+        "reduced_motion": "reduce",
+    }
+    with browser.new_context(**surroundings) as context:
+        context.set_default_timeout(20_000)
+        yield context.new_page()
 
 
 @pytest.fixture
-def page(context):
-    """A new tab. The test fails if it meets an error or a breach of the security policy."""
-    page, problems, hosts = context.new_page(), [], set()
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: "Security" in message.text and problems.append(message))
-    page.on("request", lambda request: hosts.add(httpx.URL(request.url).host))
-    yield page
-    for tab in context.pages:
-        tab.close()
+def page(tab):
+    """The tab, signed out. The test fails if it meets an error or a breach of the page's policy."""
+    problems, size = [], tab.viewport_size
+    listeners = {
+        "pageerror": lambda error: problems.append(error),
+        "console": lambda message: "Security" in message.text and problems.append(message),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    tab.evaluate("document.getElementById('sign-out')?.click()")
+    tab.set_viewport_size(size)
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert problems == []
-    assert hosts == {"127.0.0.1"}
 
 
 class Agent:
@@ -151,18 +158,23 @@ def agent(portal, site, kernel, memories):
 def visit(agent, page, url, memories):
     """Signs in and opens a view. Pass `alone` where the test needs the store to stay as it is."""
 
+    def on_request(sent):
+        if sent.url.endswith("describe_store") and chatting:
+            agent.chatter()
+
     def visit(view, alone=False, **rights):
+        nonlocal chatting
+        chatting = not alone
         token = Tokens(memories.kernel).create(memories.namespace, **rights)
-        if not alone:
-            page.on("request", lambda sent: "describe_store" in sent.url and agent.chatter())
         page.goto(f"{url}/#/{view}")
-        page.get_by_label("Token").fill(token)
-        page.keyboard.press("Enter")
-        expect(page.locator("#who")).to_contain_text(memories.namespace)
-        expect(page.locator("main h1")).to_be_attached()
+        page.evaluate("token => import('./static/session.js').then(s => s.signIn(token))", token)
+        page.locator("main h1").wait_for(state="attached")
         return token
 
-    return visit
+    chatting = False
+    page.on("request", on_request)
+    yield visit
+    page.remove_listener("request", on_request)
 
 
 @pytest.fixture

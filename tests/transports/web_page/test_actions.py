@@ -5,6 +5,14 @@ from playwright.sync_api import expect
 from hipocampo.transports.tokens import Tokens
 from web_page.steps import button, drawn, go, press, save, save_many, says
 
+HOLD_LONG_TIMERS = """() => {
+    const real = setTimeout;
+    window.setTimeout = (work, delay) => {
+        if (delay > 5000) window.endLastTimer = work;
+        return real(work, delay);
+    };
+}"""
+
 
 def test_an_edit_of_a_memory_that_changed_shows_both_texts(page, visit, memories, agent):
     save(memories, "Deploy on Mondays")
@@ -115,8 +123,8 @@ def test_typed_text_outlives_escape_a_reload_and_a_lost_sign_in(page, visit, mem
 
 def test_undo_is_one_key_away_and_the_journal_stays_true(page, visit, memories):
     save(memories, "Deploy on Mondays")
-    page.clock.install()
     visit("memory?id=1")
+    page.evaluate(HOLD_LONG_TIMERS)
     press(page, "Pin")
     expect(button(page, "Unpin")).to_be_focused()
     press(page, "Delete")
@@ -126,7 +134,7 @@ def test_undo_is_one_key_away_and_the_journal_stays_true(page, visit, memories):
         page.keyboard.press("u")
     says(page, "#toast", "Undone.")
     page.mouse.move(0, 0)
-    page.clock.run_for(20_000)
+    page.evaluate("endLastTimer()")
     expect(page.locator("#toast")).to_be_empty()
 
     page.get_by_role("link", name="In the journal").click()

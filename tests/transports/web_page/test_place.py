@@ -87,6 +87,7 @@ def test_a_new_tab_is_signed_in_and_signing_out_leaves_nothing(page, visit, memo
     page.get_by_role("link", name="Profile").click()
     press(page, "Sign out")
     expect(opened.value.get_by_label("Token")).to_be_visible()
+    opened.value.close()
     page.go_back()
     expect(page).to_have_url(f"{url}/#/search")
     assert "diagnosis" not in page.content() + page.evaluate("JSON.stringify(sessionStorage)")

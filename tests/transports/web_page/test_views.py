@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from hipocampo.services.conversations import CONVERSATIONS, Exchange
 from hipocampo.services.recall import RECALL, Occasion
 from hipocampo.transports.tokens import Tokens
-from web_page.steps import go, press, save, says
+from web_page.steps import drawn, go, press, save, says
 
 HOSTILE = '<img src=x onerror="window.hit=1"><script>window.hit=1</script><b>bold</b> payload'
 
@@ -91,6 +91,7 @@ def test_html_and_script_stay_inert_in_every_view_and_fit_a_phone(page, visit, m
 def test_signing_in_and_a_read_only_token(page, url, memories):
     save(memories, "Look, do not touch")
     page.goto(f"{url}/#/memory?id=1")
+    drawn(page)
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
@@ -139,6 +140,8 @@ def test_the_ui_command_opens_a_private_file_that_signs_in(page, environment, tm
             page.goto(link)
             expect(page.get_by_text("No memories yet")).to_be_visible()
             assert "token" not in page.url
+            loaded = page.evaluate("performance.getEntriesByType('resource').map(e => e.name)")
+            assert {httpx.URL(each).host for each in loaded} == {"127.0.0.1"}
             page.get_by_role("link", name="Status").click()
             expect(page.get_by_text("Plugins in use")).to_be_visible()
             opened = (tmp_path / "opened").read_text().strip()

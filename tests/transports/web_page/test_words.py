@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from hipocampo.plugins.maintenance.dedup import review, similar
 from web_page.steps import button, drawn, go, press, save, save_many, says
 
 
@@ -67,18 +68,24 @@ def test_a_whole_group_is_merged_and_a_fact_stays_in_the_profile(page, visit, me
     )
 
 
-def test_review_reaches_old_pairs_and_a_dismissal_lasts(page, visit, memories, meanings, agent):
+def test_review_reaches_old_pairs_and_a_dismissal_lasts(
+    page, visit, memories, meanings, agent, monkeypatch
+):
+    monkeypatch.setattr(similar, "PROBES", 20)  # The agent's listing would stop short of the pair.
+    monkeypatch.setattr(review, "_SECONDS", 0)  # The page has to ask for each batch.
     pair = [
         f"Remember to {verb} the staging database every night" for verb in ("back up", "backup")
     ]
     save_many(memories, pair, project="shop")
     # Projects of their own keep these from making pairs.
     memories.save_all(
-        [{"target": "memoria_vectorial", "content": "ok", "project": f"p{n}"} for n in range(520)]
+        [{"target": "memoria_vectorial", "content": "ok", "project": f"p{n}"} for n in range(45)]
     )
     memories.reindex()
     visit("review")
-    expect(page.locator(".candidates")).to_have_count(1)
+    drawn(page)
+    [group] = memories.call("review_duplicates").data["groups"]
+    assert [each["id"] for each in group["memories"]] == [2, 1]
     page.locator(".candidates").get_by_role("button", name=re.compile("differ|Both")).click()
     says(page, "#toast", "kept apart")
     agent("save_hipocampo", content=pair[0], project="shop", session_id="later")
