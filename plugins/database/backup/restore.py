@@ -50,11 +50,18 @@ def restore(
                 raise InvalidInput("The database must be created with ENCODING 'UTF8'.")
             if _is_in_use(loader.sql):
                 confirm(manifest)
-            for _ in range(_RETRIES):
-                # A running server's query can deadlock with the restore.
-                with suppress(DeadlockDetected):
-                    return _replace(loader, safety_backup, skip_unknown)
+            outcome = _replace_patiently(loader, safety_backup, skip_unknown)
+    for namespace in kernel.namespaces():  # The backup may be older than some indexer.
+        kernel.memories(namespace, progress=kernel.progress).catch_up()
+    return outcome
+
+
+def _replace_patiently(loader: Loader, safety_backup: bool, skip_unknown: bool) -> Outcome:
+    for _ in range(_RETRIES):
+        # A running server's query can deadlock with the restore.
+        with suppress(DeadlockDetected):
             return _replace(loader, safety_backup, skip_unknown)
+    return _replace(loader, safety_backup, skip_unknown)
 
 
 def _replace(loader: Loader, safety_backup: bool, skip_unknown: bool) -> Outcome:

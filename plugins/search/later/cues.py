@@ -26,11 +26,11 @@ ENDED = _any_of(
     dropped ditched scrapped abandoned quit left stopped gave_up given_up cancell?ed called_off
     retired deprecated decommissioned discontinued sunset removed deleted shut_down turned_off
     disabled reverted rolled_back reversed revoked lifted terminated ended resigned sold
-    stepped_down pulled_out broke_up split_up divorced took_over taken_over handed_over traded
-    rewrote rewritten ported transferred reassigned superseded obsolete correction used_to is_gone
-    got_rid ripped_out phased_out closed died passed_away graduated discharged
+    stepped_down pulled_out broke_up split_up divorced took_over taken_over takes_over handed traded
+    rewrote rewritten ported transferred reassigned superseded obsolete correction used_to (?:is|are)_gone
+    got_rid ripped phased_out scrapped abolished axed killed lapsed old_\w+ closed died passed_away graduated discharged
     ya_no en_(?:vez|lugar)_de a_partir_de de_baja sino correccion migracion se_acab\w+ sustituy\w+
-    se_(?:fue|ha_ido) nos_fuimos murio fallecio quit(?:o|amos|aron|ad[oa]s?)
+    (?:el|la)_(?:viej|antigu)[oa] pasar?_(?:a|al|su|de) mudar mover movi(?:mos|o|do) se_(?:fue|ha_ido) nos_fuimos murio fallecio quit(?:o|amos|aron|ad[oa]s?)
     pas(?:e|o|ado|amos|aron)_(?:al?|del?) pasamos pasaron (?:ha|he|hemos)_pasado"""
     + _past(
         """dejar cambiar migrar mudar trasladar sustituir reemplazar abandonar cancelar anular
@@ -44,8 +44,9 @@ ADJUSTED = _any_of(
     r"""changed updated upgraded downgraded bumped raised lowered increased decreased reduced cut
     shortened extended lengthened doubled halved tripled upped tightened relaxed widened grew grown
     shrank rose risen fell went_(?:up|down) (?:up|down)_to rescheduled postponed slipped delayed
-    pushed brought_forward promoted became converted turned married refinanced renegotiated
-    reduj\w+ (?:sube|baj[aeo])_(?:a|de) baj(?:amos|aron|ado) se_(?:ha_)?cas(?:o|ado) pospus\w+"""
+    pushed brought_forward promoted boosted trimmed capped expanded scaled resized became converted turned married refinanced renegotiated
+    reduj\w+ (?:sube|baj[aeo])_(?:a|de) baj(?:amos|aron|ado) se_(?:ha_)?cas(?:o|ado) pospus\w+
+    ampliar subir reducir"""
     + _past(
         """actualizar subir aumentar reducir ampliar acortar alargar recortar duplicar aplazar
         retrasar adelantar ascender crecer convertir elevar rebajar"""
@@ -65,9 +66,22 @@ BEGUN = _any_of(
 )
 """Something began, which may or may not take the place of another."""
 
+NEWS = _any_of(
+    r"""today tonight yesterday last_night this_(?:morning|week|weekend|month) just as_of
+    hoy ayer anoche esta_(?:manana|semana) este_(?:mes|fin_de_semana) acab(?:a|an|o|amos)_de"""
+)
+"""The statement reports something fresh."""
+
+FINISHED = _any_of(
+    """finished completed passed approved granted cleared paid_off final went_live rolled_out
+    launched shipped arrived fixed resolved repaired recovered healed accepted rejected is_back"""
+    + _past("terminar acabar aprobar lanzar arreglar resolver reparar recuperar entregar llegar")
+)
+"""Something came to its end or its outcome."""
+
 ADDED = _any_of(
-    r"""also too as_well another additional(?:ly)? in_addition alongside added still second_\w+
-    tambien ademas tampoco otr[oa] sigue todavia segund[oa]_\w+"""
+    r"""also too as_well another additional(?:ly)? in_addition alongside added still an?_second
+    tambien ademas tampoco otr[oa] sigue todavia una?_segund[oa]"""
     + _past("anadir agregar")
 )
 """The statement comes on top of earlier ones."""
@@ -76,7 +90,8 @@ NEGATED = _any_of(r"no not never \w+n't cannot without none nunca jamas sin ning
 
 TEMPORARY = _any_of(
     r"""still yet until currently for_now temporar\w+ plann(?:ed|ing) plans pending waiting broken
-    is_(?:\w+ing) are_(?:\w+ing) i'm_\w+ing will going_to booked scheduled due
+    is_(?:\w+ing) are_(?:\w+ing) i'm_\w+ing will going_to booked scheduled due owes
+    (?:has|have)_no does_not doesn't do_not don't behind_a beta trial
     todavia aun hasta de_momento por_ahora pendiente previst[oa] est(?:a|oy|amos)_\w+ndo"""
 )
 """A state that is expected to end."""
@@ -93,7 +108,7 @@ ONE_OF_MANY = _any_of(
 
 EVENT = _any_of(
     r"""fixed solved resolved visited went watched saw met had gave won ran attended travell?ed
-    released shipped added crashed failed was were caused said bought completed
+    (?<!is_)released shipped added crashed failed was were caused said bought completed
     fue fui fuimos estuv\w+ hizo hice dio vio leyo fallaba"""
     + _past("arreglar solucionar corregir resolver visitar ganar correr asistir operar anadir")
 )

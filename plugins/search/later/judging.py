@@ -13,7 +13,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from hipocampo.plugins.search.later.pool import Pool, Remark
-from hipocampo.plugins.search.later.statements import closest, is_long
+from hipocampo.plugins.search.later.statements import closest, is_long, read, without
 from hipocampo.plugins.search.later.wording import both_hold, wording
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
@@ -35,7 +35,7 @@ LIKELY = 0.45
 SURE = 0.75
 """The later one may then score as a confident answer."""
 
-_JUDGED = 4  # Of the pool, only the nearest are read closely.
+_JUDGED = 5  # Of the pool, only the nearest are read closely.
 # Real stores hold far more unrelated plain facts than the labelled pairs do.
 _WITHOUT_A_SIGN = 0.4
 _IN_LONG = ("new_value", "asked_in_both")
@@ -89,13 +89,16 @@ def _pairs(
     pool: Pool, earlier: Remark, others: Iterable[Remark], asked: frozenset[str] = frozenset()
 ) -> Iterator[Pair]:
     for later in others:
-        old, new = closest(earlier.text, later.text, asked)
-        if both_hold(old, new) or pool.settled(earlier, later):
+        texts = closest(earlier.text, later.text, asked)
+        if both_hold(*map(read, texts)) or pool.settled(earlier, later):
             continue
+        common = pool.common(earlier, later)
+        old, new = (read(without(text, common) if common else text) for text in texts)
         features = wording(old, new, asked) | pool.closeness(earlier, later, asked)
         # The vector of a long text says little of one sentence, so its words have to say more.
         features["long"] = float(is_long(earlier.text) or is_long(later.text))
         features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
         same_session = earlier.session is not None and earlier.session == later.session
         features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
+        features["common_subject"] = float(bool(common))
         yield Pair(earlier, later, features)

@@ -24,7 +24,7 @@ _SPARSE, _DENSE = 0.23, 1.1  # The crowd's similarity counts only between these.
 _MARGIN = 0.5
 _TAKEN = 0.7
 _SHRINKAGE = 12  # passages
-_RIVALS_BY_WORDS = 12
+_RIVALS_BY_WORDS, _COMMON = 12, 6  # passages
 _LOOSE, _CLOSE, _REPEAT = 0.8, 1.5, 2.3  # similarities
 _BY_WORDS = 2.4  # This is the similarity of two passages without vectors that share every term.
 
@@ -88,6 +88,12 @@ class Pool:
         taken = np.where(self._before, self._local, 0.0).max(axis=0, initial=0.0)
         self._affinity = self._local - _TAKEN * taken
 
+    def common(self, earlier: Remark, later: Remark) -> frozenset[str]:
+        """The terms that both share with many of their neighbours, such as the user's name."""
+        shared = _terms(earlier.text) & _terms(later.text)
+        near = [_terms(each.text) for each in self._near(earlier, later)]
+        return frozenset(term for term in shared if sum(term in e for e in near) >= _COMMON)
+
     def earlier_than(self, remark: Remark) -> list[Remark]:
         """The remarks that this one could replace, nearest first."""
         place = self._place[remark.passage]
@@ -105,10 +111,7 @@ class Pool:
 
     def closeness(self, earlier: Remark, later: Remark, asked: frozenset[str]) -> dict[str, float]:
         old, new = self._place[earlier.passage], self._place[later.passage]
-        # A repeat of either says nothing against the pair.
-        rest = np.maximum(self._plain[old], self._plain[new]) < _REPEAT
-        rest[[old, new]] = False
-        near = self._by(self._local[new], rest)[:_RIVALS_BY_WORDS]
+        rest, near = self._rest(old, new), self._near(earlier, later)
         shared, others = _terms(earlier.text) & _terms(later.text), [_terms(e.text) for e in near]
         own = shared.difference(*others)
 
@@ -124,11 +127,22 @@ class Pool:
             "earlier_margin": margin(self._affinity[old], new, self._before[old]),
             "later_margin": margin(self._local[new], old, self._before[:, new]),
             "later_crowd": min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE),
+            "local_similarity": min(float(self._local[old, new]), _LOOSE),
             "few_rivals": max(1 - int(rest.sum()) / _SHRINKAGE, 0.0),
             "own_terms": min(len(own), 2.0),
             "own_terms_asked": float(bool(own & asked)),
             "rival_by_words": float(any(len(_terms(later.text) & e) > len(shared) for e in others)),
         }
+
+    def _rest(self, old: int, new: int) -> NDArray[np.bool_]:
+        """Which remarks are neither of these two, nor repeats of them."""
+        rest: NDArray[np.bool_] = np.maximum(self._plain[old], self._plain[new]) < _REPEAT
+        rest[[old, new]] = False
+        return rest
+
+    def _near(self, earlier: Remark, later: Remark) -> list[Remark]:
+        old, new = self._place[earlier.passage], self._place[later.passage]
+        return self._by(self._plain[new], self._rest(old, new))[:_RIVALS_BY_WORDS]
 
     def _by(self, values: NDArray[np.float32], chosen: NDArray[np.bool_]) -> list[Remark]:
         return [self.remarks[place] for place in np.argsort(-values) if chosen[place]]

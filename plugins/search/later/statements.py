@@ -18,6 +18,7 @@ _MOST_SENTENCES = 40
 _OPENING = 7  # words; a past tense further on only gives a reason or a detail
 _LONGEST_SUBJECT = 6  # terms
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\s*\n\s*")
+_WORD = re.compile(r"\w+(?:'s)? ?")
 _NAME = re.compile(r"(?<![.!?:¿¡] )(?<=\s)[A-ZÁÉÍÓÚÑ][\w.+#-]*\w")
 _TICKET = re.compile(r"\b[A-Z]{2,10}-\d{2,}\b|#\d+")
 _CHANGE_WORDS = re.compile(f"{cues.ENDED.pattern}|{cues.ADJUSTED.pattern}|{cues.PRESENT.pattern}")
@@ -54,6 +55,8 @@ class Statement:
     adjusted: bool
     present: bool
     begun: bool
+    news: bool
+    finished: bool
     added: bool
     negated: bool
     temporary: bool
@@ -100,6 +103,8 @@ def read(text: str) -> Statement:
         adjusted=bool(cues.ADJUSTED.search(folded)),
         present=bool(cues.PRESENT.search(folded)),
         begun=bool(cues.BEGUN.search(folded)),
+        news=bool(cues.NEWS.search(folded)),
+        finished=bool(cues.FINISHED.search(folded)),
         added=bool(cues.ADDED.search(folded)),
         negated=bool(cues.NEGATED.search(folded)),
         temporary=bool(cues.TEMPORARY.search(folded)),
@@ -143,7 +148,7 @@ def _sentences(text: str) -> list[_Sentence]:
     ]
 
 
-def closest(earlier: str, later: str, asked: frozenset[str]) -> tuple[Statement, Statement]:
+def closest(earlier: str, later: str, asked: frozenset[str]) -> tuple[str, str]:
     """The sentence of each text that has most in common with the other, and with a query."""
 
     def worth(pair: tuple[_Sentence, _Sentence]) -> tuple[bool, float]:
@@ -152,4 +157,9 @@ def closest(earlier: str, later: str, asked: frozenset[str]) -> tuple[Statement,
         return not new.asks, len(old.terms & new.terms) + in_query - old.asks
 
     old, new = max(product(_sentences(earlier), _sentences(later)), key=worth)
-    return read(old.text), read(new.text)
+    return old.text, new.text
+
+
+def without(text: str, common: frozenset[str]) -> str:
+    """The text without the words that have these terms."""
+    return _WORD.sub(lambda word: "" if common & {*terms(word[0])} else word[0], text).strip()

@@ -37,7 +37,7 @@ def both_hold(old: Statement, new: Statement) -> bool:
         or _repeats(old, new)
         or old.of_origin != new.of_origin
         or _disjoint(old.tickets, new.tickets)
-        or bool(lines[0] & lines[1] - {line for line, _ in _values(old)})
+        or bool(lines[0] & lines[1] - _values(old, new))
         or _about_two_people(old, new)
         or _one_more(old, new)
     )
@@ -53,6 +53,7 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
     new_value = bool(old.values and new.values - old.values)
     first, verb = aligned.first or 0, len(old.words) - 3 if old.verb is None else old.verb
     one_value = first > max(verb, 0) and len(aligned.replaced) == 1 and aligned.short
+    differs = negated or new_value or one_value
     a_case = many or event or not cues.PURPOSE.isdisjoint(old.words[:first])
     in_subject = old.verb is not None and min(aligned.replaced, default=verb) < verb
     lost, gained = old.subject - new.terms, new.subject - old.terms
@@ -65,10 +66,13 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
     features = {
         "shared_name": bool(shared & (old.names | new.names)),
         "name_and_change": bool(shared & (old.names | new.names)) and (says_changed or new_value),
-        "no_sign": not (says_changed or new.begun or negated or new_value or one_value),
+        "no_sign": not (says_changed or new.begun or new.news or new.finished or differs),
         "says_ended": new.ended,
         "says_changed": says_changed,
         "says_begun": new.begun,
+        "says_news": new.news,
+        "says_finished": new.finished and not old.event,
+        "outcome": old.temporary and (new.finished or new.changes),
         "says_added": new.added and not new.changes,
         "tentative": new.tentative,
         "leaves_it": bool(new.left_behind & old.terms),
@@ -88,7 +92,10 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
         "same_frame": aligned.frame * (not one_value and not negated),
         "subject_differs": in_subject and aligned.frame >= _SAME_FRAME and not negated,
         "only_value_shared": bool(lost and gained and shared) and not shared & old.subject,
-        "other_verb": bool(old.subject) and not lost and 0 < first <= verb and not new.changes,
+        "other_verb": bool(old.subject)
+        and not lost
+        and 0 < first <= verb
+        and not (says_changed or new.finished or new.begun),
         "qualifier_differs": bool(clashes) and not one_value,
         "one_has_a_relative": bool(old.roles) != bool(new.roles) and not shared & old.names,
         "asked": bool(asked),
@@ -124,22 +131,16 @@ def _disjoint(one: Set[str], other: Set[str]) -> bool:
     return bool(one and other) and one.isdisjoint(other)
 
 
-def _values(statement: Statement) -> set[tuple[int, str]]:
-    """The alternatives that are what it says, as "at night" is, and not what it speaks of."""
+def _values(old: Statement, new: Statement) -> set[int]:
+    """The lines of alternatives that say what holds, as "at night" does, and not of what."""
+    said = old.words if new.changes else old.words[-2:]
     return {
-        each
-        for word in statement.words[-2:]
-        if (each := cues.ALTERNATIVES.get(word)) and each[0] in cues.MAY_BE_VALUES
+        line
+        for word in said
+        if not _terms([word]) & old.subject
+        for line, _ in [cues.ALTERNATIVES.get(word, (-1, ""))]
+        if line in cues.MAY_BE_VALUES
     }
-
-
-def _repeats(old: Statement, new: Statement) -> bool:
-    """Whether the later one says nothing that the earlier did not."""
-    if new.terms - old.terms or new.values - old.values or old.negated != new.negated:
-        return False
-    # "From pnpm to npm" has the words of "from npm to pnpm", and "on" differs from "off".
-    in_order = iter(old.words)
-    return (old.changes or not new.changes) and all(word in in_order for word in new.words)
 
 
 def _about_two_people(old: Statement, new: Statement) -> bool:
