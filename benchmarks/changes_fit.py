@@ -9,7 +9,7 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import click
@@ -17,8 +17,8 @@ import numpy as np
 import tomlkit
 from change_sets import FOLDER, labelled_pairs, read_pairs
 
-from hipocampo import Kernel
-from hipocampo.plugins.commands.evaluation.labelled import LabelledSet, read_set
+from hipocampo import Kernel, times
+from hipocampo.plugins.commands.evaluation.labelled import Entry, LabelledSet, read_set
 from hipocampo.plugins.search.later import judging
 from hipocampo.plugins.search.later.pool import Pool, Remark
 from hipocampo.plugins.search.vector.background import load_background
@@ -28,6 +28,7 @@ _SETS = ("changed-notes", "changed-in-chat", "locomo-facts", "locomo-turns", "xq
 _LARGEST_STORE, _MOST_QUESTIONS = 400, 150
 _LARGEST_SMALL_STORE = 6  # pairs
 _SMALL_STORE = _UNPAIRED = 0.5  # the weight of an example from such a store
+_WITHOUT_CHANGES = 4.0  # The sets in which nothing changes are few, so each example counts more.
 _STRANGER, _NEAR_STRANGER = 0.25, 0.15  # the weight of an unlabelled pair, in each of the models
 _PULL = {"same_subject": 2.0, "a_change": 6.0}  # towards zero
 
@@ -51,7 +52,7 @@ class Store:
         self.name, self.pairs = labelled.name, labelled_pairs(labelled)
         self.remarks = {
             each.id: Remark(
-                at, each.content[:1500], at, ((timedelta(), False), at), each.id, each.session_id
+                at, each.content[:1500], at, (_stated(each), at), each.id, each.session_id
             )
             for at, each in enumerate(chosen)
         }
@@ -90,7 +91,8 @@ class Store:
     def _examples(self, remarks: Sequence[Remark], weight: float) -> Iterator[Example]:
         for pair in (*self._on_saving(remarks), *self._on_searching(remarks)):
             changed = self.pairs.get((pair.earlier.id, pair.later.id))
-            yield Example(pair.features, changed, weight, self.name.startswith("xquad"))
+            share = weight if self.pairs else _WITHOUT_CHANGES
+            yield Example(pair.features, changed, share, self.name.startswith("xquad"))
 
     def _pool(self, remarks: Sequence[Remark]) -> Pool:
         return Pool(remarks, {each.passage: self.centred[each.key] for each in remarks})
@@ -116,6 +118,10 @@ class Store:
                     by_key = dict(enumerate(similarity.tolist()))
                     pool = self._pool(leaders)
                     yield from judging.pairs_in_search(pool, self.remarks[hit], asked, by_key)
+
+
+def _stated(entry: Entry) -> tuple[timedelta, bool]:
+    return times.order(entry.happened_at or datetime.fromtimestamp(0, UTC), UTC)
 
 
 def logistic(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -26,11 +27,11 @@ LEADERS = 60
 
 # These say from what likelihood on a pair is used. A reader can dismiss a wrong tie at a glance,
 # but is misled by a missing one, so ties are made freely and the order is changed with care.
-POSSIBLE = 0.04
+POSSIBLE = 0.05
 """It is stored, and the likeliest such statement is shown under a search's first hit."""
-PLAUSIBLE = 0.12
+PLAUSIBLE = 0.13
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
-LIKELY = 0.45
+LIKELY = 0.5
 """A search puts the later one first."""
 SURE = 0.75
 """The later one may then score as a confident answer."""
@@ -38,6 +39,8 @@ SURE = 0.75
 _JUDGED = 5  # Of the pool, only the nearest are read closely.
 # Real stores hold far more unrelated plain facts than the labelled pairs do.
 _WITHOUT_A_SIGN = 0.4
+# What is written in one sitting, as the sentences of a document are, seldom corrects itself.
+_ONE_SITTING = timedelta(hours=1)
 _IN_LONG = ("new_value", "asked_in_both")
 
 
@@ -57,7 +60,7 @@ class Pair(NamedTuple):
         likelihood = math.prod((1 + math.tanh(each / 2)) / 2 for each in odds)
         if self.features["no_sign"] and not self.features["long"]:
             likelihood *= _WITHOUT_A_SIGN
-        return min(likelihood, PLAUSIBLE) if self.features["tentative"] else likelihood
+        return min(likelihood, PLAUSIBLE) if self.features["doubtful"] else likelihood
 
 
 def pairs_with(pool: Pool, remark: Remark) -> Iterator[Pair]:
@@ -100,5 +103,9 @@ def _pairs(
         features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
         same_session = earlier.session is not None and earlier.session == later.session
         features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
-        features["common_subject"] = float(bool(common))
+        at_once = same_session or later.order[0][0] - earlier.order[0][0] < _ONE_SITTING
+        explicit = (new.changes and features["leaves_it"] + features["own_terms"]) or any(
+            features[name] for name in ("one_value", "all_kept")
+        )
+        features["doubtful"] = float(new.tentative or (at_once and not explicit))
         yield Pair(earlier, later, features)

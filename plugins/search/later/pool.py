@@ -127,7 +127,6 @@ class Pool:
             "earlier_margin": margin(self._affinity[old], new, self._before[old]),
             "later_margin": margin(self._local[new], old, self._before[:, new]),
             "later_crowd": min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE),
-            "local_similarity": min(float(self._local[old, new]), _LOOSE),
             "few_rivals": max(1 - int(rest.sum()) / _SHRINKAGE, 0.0),
             "own_terms": min(len(own), 2.0),
             "own_terms_asked": float(bool(own & asked)),

@@ -72,9 +72,7 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
         "says_begun": new.begun,
         "says_news": new.news,
         "says_finished": new.finished and not old.event,
-        "outcome": old.temporary and (new.finished or new.changes),
         "says_added": new.added and not new.changes,
-        "tentative": new.tentative,
         "leaves_it": bool(new.left_behind & old.terms),
         "leaves_another": _disjoint(new.left_behind, old.terms),
         "temporary": old.temporary,
@@ -141,6 +139,15 @@ def _values(old: Statement, new: Statement) -> set[int]:
         for line, _ in [cues.ALTERNATIVES.get(word, (-1, ""))]
         if line in cues.MAY_BE_VALUES
     }
+
+
+def _repeats(old: Statement, new: Statement) -> bool:
+    """Whether the later one says nothing that the earlier did not."""
+    if new.terms - old.terms or new.values - old.values or old.negated != new.negated:
+        return False
+    # "From pnpm to npm" has the words of "from npm to pnpm", and "on" differs from "off".
+    in_order = iter(old.words)
+    return (old.changes or not new.changes) and all(word in in_order for word in new.words)
 
 
 def _about_two_people(old: Statement, new: Statement) -> bool:
