@@ -30,6 +30,8 @@ _LARGEST_SMALL_STORE = 6  # pairs
 _SMALL_STORE = _UNPAIRED = 0.5  # the weight of an example from such a store
 _WITHOUT_CHANGES = 4.0  # The sets in which nothing changes are few, so each example counts more.
 _STRANGER, _NEAR_STRANGER = 0.25, 0.15  # the weight of an unlabelled pair, in each of the models
+# A clear neighbouring fact must stay under every threshold, however surely it is on the subject.
+_SHARPER, _BOLDER = 2.0, 0.5
 _PULL = {"same_subject": 2.0, "a_change": 6.0}  # towards zero
 
 
@@ -159,6 +161,8 @@ def fit(
     # An unlabelled pair that seems to be on one subject is a neighbouring fact too.
     weights = own * np.where(unlabelled, _NEAR_STRANGER * chance, 1.0)
     change, _ = logistic(examples, weights, signs["a_change"], _PULL["a_change"])
+    change = {name: _SHARPER * weight for name, weight in change.items()}
+    change["bias"] += _BOLDER
     return {"same_subject": subject, "a_change": change}
 
 

@@ -14,7 +14,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from hipocampo.plugins.search.later.pool import Pool, Remark
-from hipocampo.plugins.search.later.statements import closest, is_long, read, without
+from hipocampo.plugins.search.later.statements import Statement, closest, is_long, read, without
 from hipocampo.plugins.search.later.wording import both_hold, wording
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
@@ -27,27 +27,30 @@ LEADERS = 60
 
 # These say from what likelihood on a pair is used. A reader can dismiss a wrong tie at a glance,
 # but is misled by a missing one, so ties are made freely and the order is changed with care.
-POSSIBLE = 0.05
-"""It is stored, and the likeliest such statement is shown under a search's first hit."""
+POSSIBLE = 0.04
+"""It is stored, and the likeliest such statement is shown under a search's leading hit."""
 PLAUSIBLE = 0.13
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
-LIKELY = 0.5
+LIKELY = 0.65
 """A search puts the later one first."""
-SURE = 0.75
+SURE = 0.85
 """The later one may then score as a confident answer."""
 
 _JUDGED = 5  # Of the pool, only the nearest are read closely.
-# Real stores hold far more unrelated plain facts than the labelled pairs do.
-_WITHOUT_A_SIGN = 0.4
-# What is written in one sitting, as the sentences of a document are, seldom corrects itself.
-_ONE_SITTING = timedelta(hours=1)
+_JUDGED_FOR_OTHER_HITS = 3
+_UNRELATED = 0.2  # Under this similarity a pair is not worth reading.
 _IN_LONG = ("new_value", "asked_in_both")
+_ONE_SITTING = timedelta(hours=1)
+_DISCOUNT = 0.4
+_NOT_FIRST = 0.5  # This likelihood is under LIKELY.
 
 
 class Pair(NamedTuple):
     earlier: Remark
     later: Remark
     features: dict[str, float]
+    discount: float = 1.0
+    ceiling: float = 1.0
 
     @property
     def likelihood(self) -> float:
@@ -57,10 +60,8 @@ class Pair(NamedTuple):
             sum([weight * inputs.get(name, 0.0) for name, weight in model.items()])
             for model in WEIGHTS.values()
         )
-        likelihood = math.prod((1 + math.tanh(each / 2)) / 2 for each in odds)
-        if self.features["no_sign"] and not self.features["long"]:
-            likelihood *= _WITHOUT_A_SIGN
-        return min(likelihood, PLAUSIBLE) if self.features["doubtful"] else likelihood
+        fitted = math.prod((1 + math.tanh(each / 2)) / 2 for each in odds)
+        return min(fitted * self.discount, self.ceiling)
 
 
 def pairs_with(pool: Pool, remark: Remark) -> Iterator[Pair]:
@@ -77,9 +78,12 @@ def pairs_in_search(
 
     `similarity` gives that of each candidate to the query, by key.
     """
-    near = pool.later_than(hit)
+    near, count = (
+        pool.later_than(hit),
+        _JUDGED if hit is pool.remarks[0] else _JUDGED_FOR_OTHER_HITS,
+    )
     leading = [each for each in pool.remarks[:_JUDGED] if each in near]
-    judged = {each.passage: each for each in near[:_JUDGED] + leading}
+    judged = {each.passage: each for each in near[:count] + leading[:count]}
     for pair in _pairs(pool, hit, judged.values(), asked):
         own = similarity.get(pair.later.key, 0.0)
         pair.features["asked_similarity"] = min(own, 1.0)
@@ -92,6 +96,8 @@ def _pairs(
     pool: Pool, earlier: Remark, others: Iterable[Remark], asked: frozenset[str] = frozenset()
 ) -> Iterator[Pair]:
     for later in others:
+        if pool.similarity(earlier, later) < _UNRELATED:
+            continue
         texts = closest(earlier.text, later.text, asked)
         if both_hold(*map(read, texts)) or pool.settled(earlier, later):
             continue
@@ -103,9 +109,20 @@ def _pairs(
         features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
         same_session = earlier.session is not None and earlier.session == later.session
         features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
-        at_once = same_session or later.order[0][0] - earlier.order[0][0] < _ONE_SITTING
-        explicit = (new.changes and features["leaves_it"] + features["own_terms"]) or any(
-            features[name] for name in ("one_value", "all_kept")
-        )
-        features["doubtful"] = float(new.tentative or (at_once and not explicit))
-        yield Pair(earlier, later, features)
+        yield _with_doubts(Pair(earlier, later, features), new, same_session)
+
+
+def _with_doubts(pair: Pair, new: Statement, same_session: bool) -> Pair:
+    """Allow for what real stores are full of, and the labelled pairs are not."""
+    has, discount = pair.features, 1.0
+    if has["no_sign"] and not has["long"]:  # Two plain facts are most often just two facts.
+        discount *= _DISCOUNT
+    # What is written in one sitting, as the sentences of a document are, seldom corrects itself.
+    gap = pair.later.order[0][0] - pair.earlier.order[0][0]
+    explicit = has["one_value"] or has["all_kept"]
+    explicit = explicit or (new.changes and (has["leaves_it"] or has["own_terms"]))
+    in_passing = (same_session or gap < _ONE_SITTING) and not explicit
+    if in_passing and not has["says_changed"]:
+        discount *= _DISCOUNT
+    ceiling = PLAUSIBLE if new.tentative else _NOT_FIRST if in_passing else 1.0
+    return pair._replace(discount=discount, ceiling=ceiling)

@@ -88,6 +88,9 @@ class Pool:
         taken = np.where(self._before, self._local, 0.0).max(axis=0, initial=0.0)
         self._affinity = self._local - _TAKEN * taken
 
+    def similarity(self, one: Remark, other: Remark) -> float:
+        return float(self._plain[self._place[one.passage], self._place[other.passage]])
+
     def common(self, earlier: Remark, later: Remark) -> frozenset[str]:
         """The terms that both share with many of their neighbours, such as the user's name."""
         shared = _terms(earlier.text) & _terms(later.text)
@@ -120,7 +123,7 @@ class Pool:
             return float(min(max(lead, -_MARGIN), _MARGIN))
 
         crowd = np.sort(self._plain[new][rest])[::-1][_CROWD].tolist() or [_SPARSE]
-        similarity = float(self._plain[old, new])
+        similarity = self.similarity(earlier, later)
         return {
             "similarity": min(similarity, _CLOSE),
             "dissimilarity": max(_LOOSE - similarity, 0.0),

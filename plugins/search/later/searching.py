@@ -25,6 +25,7 @@ from hipocampo.services.vectors import CENTRED
 
 _JUDGED_HITS = 3
 _MOST_LATER = 3
+_LEADING, _CLOSE_BEHIND = 2, 10.0  # The second hit leads too, if it is within these points.
 _RIVAL = 0.6  # Beside the likeliest tie, another is shown if it has this share of its likelihood.
 _FAINT = 20.0  # Under this confidence nothing is on the subject, and the stored pairs will do.
 _UNSURE, _OUTDATED = 65.0, 55.0  # the highest scores
@@ -111,7 +112,8 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
     ties = []
     for place, hit in enumerate(hits, search.request.offset):
         # The more a reader will rely on a hit, the less it takes to warn of a later statement.
-        least = PLAUSIBLE if place or search.listing is not None else POSSIBLE
+        leads = place < _LEADING and hit.score >= hits[0].score - _CLOSE_BEHIND
+        least = POSSIBLE if leads and search.listing is None else PLAUSIBLE
         least = least if hit.score >= GOOD_MATCH else LIKELY
         own = [tie for tie in known if tie.earlier == hit.key and tie.likelihood >= least]
         for tie in own:

@@ -27,7 +27,7 @@ _ENGLISH_COMPOUND = re.compile(r"\b(?=(\w+)(?:'s)? (\w+))")
 _SPANISH_COMPOUND = re.compile(r"\b(?=(\w+) (?:del? (?:l[oa]s? |mi |su )?)?(\w+))")
 _SPANISH = re.compile(r"\b(?:el|la|los|las|de|del|en|es|mi|su|se|un|una|que)\b")
 _ADVERBS = re.compile(r" (?:no longer|not|now|also|ya no|ya|no|ahora|también)\b")
-_FILLERS = frozenset(terms("user usuario usuaria"))
+_FILLERS = frozenset(terms("user usuario usuaria always never siempre nunca"))
 
 
 @dataclass(frozen=True)
