@@ -13,7 +13,7 @@ _MOST_REPAIRS = 8
 
 def words_to_mark(query: str, text: str) -> list[str]:
     """The text's words that the query has, or that a word of the query misspells, as written."""
-    marked, met = [], set[str]()
+    marked, met = list[str](), set[str]()
     for _, written, found in matches(query, text):
         met |= found
         # PAY-9999 shares only "PAY" with PAY-481, which is another identifier.
