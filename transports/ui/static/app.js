@@ -122,7 +122,7 @@ function switchTheme() {
 
 function shortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (event.target.closest("input, textarea, select, dialog")) return;
+  if (event.target.closest("input, textarea, select") || document.querySelector("dialog")) return;
   if (event.key === "/") {
     event.preventDefault();
     const box = main.querySelector("input[type=search]");
