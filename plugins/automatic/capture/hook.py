@@ -10,13 +10,14 @@ little of that: the time that it takes is added to every prompt. Its arguments a
 3. It sends the event to the best, prints the reply, and confirms that with one byte.
 """
 
-# pathlib and contextlib are left out, because importing them takes time.
+# Importing json, socket and signal would double the hook's time, so it uses their C halves.
+# pathlib and contextlib are left out for the same reason.
 # ruff: noqa: PTH100, PTH102, PTH108, PTH111, PTH118, PTH123, PTH202, PTH208, SIM105
-import json
+import _json
+import _signal  # type: ignore[import-not-found]
+import _socket
 import os
 import select
-import signal
-import socket
 import sys
 import time
 import zlib
@@ -81,8 +82,11 @@ def main(arguments: list[str]) -> None:
     os.chdir(os.path.join(folder, SERVERS))
     if server := _best_server(hello):
         request = {"name": name, "pointer": pointer, "deadline": deadline, "length": len(data)}
-        server.sendall(json.dumps(request).encode() + b"\n" + data)
-        if (reply := server.makefile("rb").readline()).endswith(b"}\n"):
+        server.sendall(_as_json(request).encode() + b"\n" + data)
+        reply = b""
+        while not reply.endswith(b"\n") and (chunk := server.recv(2**16)):
+            reply += chunk
+        if reply.endswith(b"}\n"):
             while reply:
                 reply = reply[os.write(1, reply) :]
             server.sendall(b"1")
@@ -113,11 +117,29 @@ def _read_input() -> tuple[bytes, Fields] | None:
         data += chunk
         if chunk.rstrip().endswith(b"}") and len(data) <= LARGEST_INPUT:
             try:
-                text = data.decode("utf-8-sig", "replace")
-                return text.encode(), dict(json.loads(text))
-            except ValueError:
+                text = data.decode(errors="replace").removeprefix("\ufeff").lstrip()
+                return text.encode(), dict(_json.make_scanner(_Decoding())(text, 0)[0])  # type: ignore[arg-type]
+            except Exception:  # It is not whole yet, or it is not JSON.
                 pass
     return None
+
+
+class _Decoding:
+    """The settings of `json.loads`."""
+
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+def _as_json(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_as_json(k)}:{_as_json(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_as_json, value)) + "]"
+    if isinstance(value, str):
+        return _json.encode_basestring_ascii(value)
+    return "null" if value is None else repr(value).lower()
 
 
 def _size(transcript: object) -> int:
@@ -135,10 +157,10 @@ def _leave(folder: str, name: str, pointer: Fields) -> None:
         except FileExistsError:
             pass
     with open(os.path.join(folder, POINTERS, name), "xb") as file:
-        file.write(json.dumps(pointer).encode())
+        file.write(_as_json(pointer).encode())
 
 
-def _best_server(hello: Fields) -> socket.socket | None:
+def _best_server(hello: Fields) -> _socket.socket | None:
     """Ask all the servers at once, so that one that hangs cannot hide another."""
     waiting = [server for name in os.listdir()[:_MOST_SERVERS] if (server := _greet(name, hello))]
     best, rank, until = None, REFUSED, 0.0
@@ -159,13 +181,13 @@ def _best_server(hello: Fields) -> socket.socket | None:
     return best
 
 
-def _greet(name: str, hello: Fields) -> socket.socket | None:
-    server = socket.socket(socket.AF_UNIX)
+def _greet(name: str, hello: Fields) -> _socket.socket | None:
+    server = _socket.socket(_socket.AF_UNIX)
     server.setblocking(False)
     try:
         if name.endswith(".sock"):
             server.connect(name)
-            server.sendall(json.dumps(hello).encode() + b"\n")
+            server.sendall(_as_json(hello).encode() + b"\n")
             return server
     except ConnectionRefusedError:  # Its server was killed. A live one would make it again.
         try:
@@ -179,8 +201,8 @@ def _greet(name: str, hello: Fields) -> socket.socket | None:
 
 if __name__ == "__main__":
     try:
-        signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-        signal.setitimer(signal.ITIMER_REAL, SECONDS)
+        _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
+        _signal.setitimer(_signal.ITIMER_REAL, SECONDS)
         main(sys.argv[1:])
     finally:
         os._exit(0)

@@ -57,9 +57,9 @@ def test_a_briefing_that_could_not_be_printed_is_still_owed(session, serve, kern
 
 def test_it_runs_nothing_of_the_project_and_starts_nothing(session, kernel, tmp_path):
     client = session()
-    for name in ("json.py", "socket.py", "sitecustomize.py", "hipocampo.py"):
+    for name in ("_json.py", "select.py", "zlib.py", "sitecustomize.py", "hipocampo.py"):
         (client.folder / name).write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    client.env = {"PYTHONPATH": str(client.folder), "PYTHONSTARTUP": "json.py"}
+    client.env = {"PYTHONPATH": str(client.folder), "PYTHONHOME": str(client.folder)}
     client.say("My passphrase is tangerine", "I heard tangerine")
     assert not (tmp_path / "ran").exists()
     left = [each for each in kernel.settings.home.rglob("*") if each.is_file()]
@@ -71,7 +71,7 @@ def test_it_runs_nothing_of_the_project_and_starts_nothing(session, kernel, tmp_
     words = [sys.executable, "-X", "importtime", *words[words.index("-I") :]]
     log = subprocess.run(words, input='{"session_id": "s"}', capture_output=True, text=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "json" in imported and not imported & {"hipocampo", "subprocess", "site", "pathlib"}
+    assert "os" in imported and not imported & {"hipocampo", "subprocess", "site", "re", "enum"}
 
 
 def test_dead_and_hung_servers_hide_no_live_one(session, serve, kernel, memories, monkeypatch):
