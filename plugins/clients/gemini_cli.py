@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ _NO_ANSWER = "[no response text]"
 # Gemini CLI records this reply after the summary that replaces a compressed history.
 _AFTER_SUMMARY = b'"Got it. Thanks for the additional context!"'
 _LAST_RECORDS = 8 * 2**20  # bytes
+_LAST_ANSWER = 2**18  # bytes
 
 
 def _folder() -> Path:
@@ -59,7 +62,7 @@ class GeminiHooks(Hooks):
             case "AfterTool" if error := _error_in(text("tool_response", "llmContent")):
                 return event("failure", command=text("tool_input", "command"), error=error)
             case "AfterAgent":
-                answer = text("prompt_response").removeprefix(_NO_ANSWER)
+                answer = _final(text("prompt_response").removeprefix(_NO_ANSWER), transcript)
                 return event("answer", prompt=text("prompt"), answer=answer)
             case "SessionEnd":
                 return event("end")
@@ -79,6 +82,16 @@ def _error_in(result: str) -> str:
     if not found or not code.isdecimal() or code in ("0", _INTERRUPTED):
         return ""
     return before.split("Output: ", 1)[-1]
+
+
+def _final(said: str, transcript: str) -> str:
+    """The hook has all that was said in a turn. The transcript shows where the answer begins."""
+    for line in reversed(ending(transcript, _LAST_ANSWER).splitlines() if said else []):
+        with suppress(ValueError, AttributeError):
+            if (record := json.loads(line)).get("type") == "gemini":
+                last = text_of(record, "content").strip()
+                return last if last and said.rstrip().endswith(last) else said
+    return said
 
 
 def _last_compression(transcript: str) -> str:

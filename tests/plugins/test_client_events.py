@@ -39,6 +39,14 @@ def test_gemini_has_the_exit_code_in_its_result(translate, result, error):
     assert (event and event.error) == error
 
 
+@pytest.mark.parametrize(("last", "answer"), [("Done.", "Done."), ("Older.", "I look.\nDone.")])
+def test_geminis_final_answer_is_the_last_that_it_recorded(translate, tmp_path, last, answer):
+    path = tmp_path / "session.jsonl"
+    path.write_text(json.dumps({"type": "gemini", "content": last}) + '\n{"$set": {}}\n')
+    fields = {"prompt_response": "I look.\nDone.", "transcript_path": str(path)}
+    assert translate("gemini-cli", "AfterAgent", **fields).answer == answer
+
+
 def test_what_vs_code_sends_through_claude_codes_hooks_is_its_own(translate):
     fields = {"prompt": "Hi", "timestamp": "2026-01-02T03:04:05Z"}
     assert translate("claude-code", "UserPromptSubmit", **fields).client == "vscode"

@@ -171,7 +171,7 @@ def with_only_its_own_server(world):
     world.check("claude-code", "a late server briefs the first prompt", first.count(RULE) == 1)
     same = [second.count(text) == first.count(text) for text in (RULE, NOTE)]
     world.check("claude-code", "the second prompt gets nothing again", all(same))
-    again = third.count(RULE) == 1 and recalled(third, NOTE) and third.count(QUESTION) < 3
+    again = third.count(RULE) == 1 and recalled(third, NOTE) and "is being continued" in third
     world.check("claude-code", "a compacted session is briefed and reminded again", again)
 
 
@@ -211,7 +211,7 @@ def main(folder):
             world.hipocampo("import", world.home / history)
         same = world.memories.catalogue.counters().live_memories == count
         world.check("all", "importing the transcripts adds nothing", same)
-        click.echo("\n".join(x for x in world.hipocampo("health").splitlines() if "hooks" in x))
+        click.echo("\n".join(x for x in world.hipocampo("health").splitlines() if "hooks of" in x))
     sys.exit(bool(world.failures))
 
 

@@ -72,7 +72,7 @@ class Responder:
             self._on_answer(pointer, event)
         elif event.moment == "end":
             # The client may now kill this server, so what it still holds is stored first.
-            self._keeper.keep(pointer)
+            self._keeper.keep(pointer, _exchange(pointer, event))
             self._keeper.wait(deadline - time.monotonic())
         elif event.moment == "prompt":
             exchange, compacted = self._on_prompt(pointer, event)
@@ -105,14 +105,12 @@ class Responder:
         return exchange, before is not None and before.context != context
 
     def _on_answer(self, pointer: Pointer, event: Event) -> None:
-        """Keep the answer with its prompt. If that is not known, the pointer stays for catch-up."""
+        """Keep the answer with its prompt. With no answer, the pointer stays for catch-up."""
         turn = self._turns.get((pointer.client, pointer.session))
         if turn and self._is_answered_by(turn, pointer, event):
             turn.answered, exchange = True, replace(turn.exchange, answer=event.answer)
-        elif event.prompt:
-            exchange = _exchange(pointer, event)
         else:
-            return
+            exchange = _exchange(pointer, event)
         if event.answer:
             self._keeper.keep(pointer, exchange)
 

@@ -8,6 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import chain, pairwise
 from pathlib import Path
 
 from hipocampo import DatabaseError, HipocampoError, Kernel, Unavailable
@@ -31,12 +32,12 @@ class Keeper:
     def __init__(self, kernel: Kernel, store: Store, pointers: Pointers) -> None:
         self._kernel, self._memories = kernel, kernel.memories()
         self._store, self._pointers = store, pointers
-        self._waiting: deque[tuple[Pointer, Exchange | None]] = deque()
+        self._waiting: deque[tuple[Pointer, Exchange]] = deque()
         self._changed = threading.Condition()
         self._not_before: dict[Path, datetime] = {}
 
-    def keep(self, pointer: Pointer, exchange: Exchange | None = None) -> None:
-        """Have an exchange stored soon, in its turn. With none, the session is caught up on."""
+    def keep(self, pointer: Pointer, exchange: Exchange) -> None:
+        """Have an exchange stored in its turn. A missing prompt is sought in the transcript."""
         with self._changed:
             if len(self._waiting) < _MOST_WAITING:  # Catch-up brings the others.
                 self._waiting.append((pointer, exchange))
@@ -83,10 +84,10 @@ class Keeper:
         while True:
             pointer, exchange = self._waiting[0]
             try:
-                if exchange:
+                if exchange.prompt or pointer.moment == "prompt":
                     self._keep_reported(pointer, exchange)
                 else:
-                    self._finish_session(pointer)
+                    self._keep_unheard(pointer, exchange)
             except Exception as error:
                 _warn(error)
             with self._changed:
@@ -102,21 +103,21 @@ class Keeper:
         if pointer.moment == "answer" and all(each.moment in ("start", "reset") for each in left):
             self._pointers.move_bookmark(pointer)
 
-    def _finish_session(self, end: Pointer) -> None:
-        """Read at once what was missed. The pointers stay, in case the transcript still lags."""
-        left = self._pointers.of_session(end.client, end.session)
+    def _keep_unheard(self, latest: Pointer, ending: Exchange) -> None:
+        """Catch up on a session at once. Its pointers stay, since the transcript may still lag."""
+        left = self._pointers.of_session(latest.client, latest.session)
         if not (missed := [each for each in left if each.moment in ("prompt", "answer")]):
-            end.remove()
-        elif not self._paused(end, end.at):
-            self._read_session(missed)
+            latest.remove()
+        elif not self._paused(latest, latest.at):
+            self._read_session(missed, ending)
 
-    def _read_session(self, pointers: list[Pointer]) -> None:
+    def _read_session(self, pointers: list[Pointer], ending: Exchange | None = None) -> None:
         allowed = [each for each in pointers if not self._paused(each, each.at)]
         if pointers[0].client in self._kernel.registry.offers(TRANSCRIPTS):
             for transcript in dict.fromkeys(each.transcript for each in allowed):
                 if Path(transcript).is_file():
                     missed = self._missed(transcript, allowed, len(allowed) < len(pointers))
-                    self._keep(missed, pointers[0].client)
+                    self._keep(_ended(missed, ending), pointers[0].client)
 
     def _missed(self, transcript: str, allowed: list[Pointer], paused: bool) -> Iterator[Exchange]:
         """The exchanges after the bookmark. Around a pause, only those known to be outside it."""
@@ -140,6 +141,18 @@ class Keeper:
             outcomes = conversations.keep(self._memories, exchanges)
             if outcomes["added"] or outcomes["completed"]:
                 self._store.write(CAPTURED, client)
+
+
+def _ended(exchanges: Iterable[Exchange], ending: Exchange | None) -> Iterator[Exchange]:
+    """Give the answer that a hook reported to the exchange with its id, or else to the last."""
+    for each, following in pairwise(chain(exchanges, [None])):
+        assert each
+        if not ending or not ending.answer:
+            yield each
+        elif each.message and ending.message:
+            yield replace(each, answer=ending.answer) if each.message == ending.message else each
+        else:
+            yield each if following or each.answer else replace(each, answer=ending.answer)
 
 
 def _warn(error: Exception) -> None:

@@ -55,6 +55,14 @@ def test_catch_up_reads_only_what_was_missed(session, serve, kernel, memories, m
     assert starts == [heard] and not pointers(kernel)
 
 
+def test_a_late_server_joins_the_hooks_answer_to_the_transcripts_prompt(session, serve, memories):
+    client = session()
+    client.prompt(FIRST[0])
+    server = serve()
+    client.fire("Stop", last_assistant_message=FIRST[1], prompt_id=client.turn)
+    assert server.keeper.wait(30) and stored(memories) == [FIRST]
+
+
 def test_an_answer_never_joins_an_earlier_prompt(session, serve, kernel, memories):
     server, client = serve(), session()
     client.prompt(FIRST[0])
