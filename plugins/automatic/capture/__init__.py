@@ -70,5 +70,5 @@ def hipocampo_checks() -> list[Offer[Check]]:
 
 @hookimpl
 def hipocampo_shutdown(kernel: Kernel) -> None:
-    if capture := kernel.registry.part(JOB).capture:
+    if kernel.serving and (capture := kernel.registry.part(JOB).capture):
         capture.close()

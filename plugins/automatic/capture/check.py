@@ -56,7 +56,7 @@ class HooksCheck:
                 remedy = "Restart the client, and check that it starts the server hipocampo."
                 yield Finding(name, "warning", detail, remedy)
             else:
-                yield Finding(name, "ok", detail if client in commands else f"removed; {detail}")
+                yield Finding(name, "ok", detail)
 
 
 def _installed(store: Store) -> dict[str, list[Command]]:

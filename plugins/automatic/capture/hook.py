@@ -10,7 +10,7 @@ little of that: the time that it takes is added to every prompt. Its arguments a
 3. It sends the event to the best, prints the reply, and confirms that with one byte.
 """
 
-# Importing json, socket and signal would double the hook's time, so it uses their C halves.
+# Importing json, socket and signal would add half to the time, so this uses their C modules.
 # pathlib and contextlib are left out for the same reason.
 # ruff: noqa: PTH100, PTH102, PTH108, PTH111, PTH118, PTH123, PTH202, PTH208, SIM105
 import _json

@@ -15,11 +15,11 @@ from hipocampo.services.clients import Json
 
 def database_key(url: str) -> str:
     """A name for a database that is the same with and without its password."""
+    if not url:
+        return ""
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
 
-    if not url:
-        return ""
     with suppress(psycopg.Error):
         parts = {"port": "5432"} | conninfo_to_dict(url)
         url = str([parts.get(name) for name in ("service", "host", "port", "user", "dbname")])

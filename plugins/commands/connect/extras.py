@@ -81,17 +81,24 @@ class Extras:
         if automatic and is_on:
             self._switch_on(automatic)
         elif automatic and wanted is False:
-            self._report.attempt("auto", automatic.path, automatic.remove)
+            self._switch_off(automatic)
         elif wanted:
             self._report.data["auto"] = "unsupported"
             self._report.notices.append(self._no_hooks())
         return bool(wanted)
 
     def remove(self) -> None:
-        extras = {"skill": self._skill, "hook": self._preload, "auto": self._automatic}
-        for part, extra in extras.items():
+        for part, extra in (("skill", self._skill), ("hook", self._preload)):
             if extra:
                 self._report.attempt(part, extra.path, extra.remove)
+        if self._automatic:
+            self._switch_off(self._automatic)
+
+    def _switch_off(self, automatic: AutomaticHooks) -> None:
+        self._report.attempt("auto", automatic.path, automatic.remove)
+        if self._report.data["auto"] == "removed":
+            title = self._client.title
+            self._report.notices.append(f"Restart {title}: an open session may keep its hooks.")
 
     def _switch_on(self, automatic: AutomaticHooks) -> None:
         report, by_hand = self._report, f"Add this by hand:\n{automatic.snippet()}"

@@ -1,5 +1,6 @@
 """Each exchange is stored once, whether a server hears of it or catches up."""
 
+import re
 import subprocess
 import sys
 import threading
@@ -25,9 +26,10 @@ def test_a_turn_is_stored_from_its_hooks_alone(session, serve, kernel, memories)
     until(lambda: not pointers(kernel))
     assert all(each.keeper.wait(30) for each in servers)
     assert stored(memories) == [FIRST, ("Never answered", "")]
-    assert {(each.source, each.session_id) for each in exchanges(memories)} == {
-        ("claude-code", client.id)
-    }
+    for each in exchanges(memories):
+        assert (each.source, each.session_id) == ("claude-code", client.id)
+    (finding,) = kernel.registry.get("checks", "hooks").run(memories)
+    assert re.fullmatch(r"last captured 20[\d :-]+, last recalled never", finding.detail)
 
 
 def test_each_event_names_its_own_project(session, serve, memories):

@@ -102,6 +102,8 @@ class TestWithTheModel:
             tool_output=json.dumps({"exitCode": 1, "stderr": ERROR}),
         )
         assert FIX in output["additional_context"]
+        details = [each.detail for each in kernel.registry.get("checks", "hooks").run(memories)]
+        assert len(details) == 4 and all("last recalled 20" in each for each in details)
 
 
 def test_gemini_is_briefed_again_once_its_transcript_shows_a_compression(session, serve, rule):
