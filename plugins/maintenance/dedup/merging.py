@@ -146,7 +146,7 @@ def merge_named(memories: Memories, ids: Sequence[str]) -> Reply:
             or not each.attachments.items() <= attachments.items()
         ]:
             writer.notices.append(
-                f"The text of {', '.join(differing)} differed: it has left search, and "
+                f"The text of {', '.join(differing)} differed: it has left search. "
                 "get_hipocampo still opens it."
             )
         return Merge(kept.id, [each.id for each in others])

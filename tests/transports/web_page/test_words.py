@@ -119,8 +119,9 @@ def test_no_words_for_agents_and_no_links_to_erased_memories(page, visit, memori
     press(page, "Add a fact")
     page.get_by_label("One fact").fill("I live in Lisbon")
     press(page, "Save")
-    says(page, "#toast", "Saved under")
-    assert not re.search("[=`]", page.locator("#toast").inner_text())
+    says(page, "#toast", "Saved under Personal")
+    says(page, "#toast", "I live in Madrid")
+    assert not re.search("[=`_]", page.locator("#toast").inner_text())
     for view in (f"memory?id={old}", f"memory?id={note}", "journal", "status", "recalled"):
         go(page, view)
         assert page.locator(f"main a[href$='memory?id={new}']").count() == 0, view

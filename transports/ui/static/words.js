@@ -29,14 +29,20 @@ const FOR_AGENTS = /\w=[\w["]|\bhipocampo_\w|\w_hipocampo\b|^Changed: /;
 
 const isForAgents = (text) => FOR_AGENTS.test(text.replace(/`[^`]*`/g, ""));
 
-/** A notice or an error without the sentences that tell an agent what to send. It may end up empty. */
+function reworded(sentence) {
+  const [, name, rest] = sentence.match(/^(\w+): (.*)$/s) ?? [];
+  const titled = Object.hasOwn(FIELDS, name) ? `${FIELDS[name]}${/^[a-z]/.test(rest) ? "" : ":"} ${rest}` : sentence;
+  return titled.replace(/\b[a-z]+_[a-z]+\b/g, (word) => named({ ...FIELDS, ...CATEGORIES }, word));
+}
+
+/**
+ * A notice or an error without the sentences that tell an agent what to send. It may end up empty.
+ * Lines after the first quote memories, and stay as they are.
+ */
 export function forPeople(text) {
-  const plain = text.replace(/ ?\(operation=\d+\)/g, "").replace(/\bid=(?=\w)/g, "id ")
-    .replace(/(^|\. )(\w+): (\w)/g, (whole, start, name, letter) =>
-      (Object.hasOwn(FIELDS, name) ? `${start}${FIELDS[name]}${/[a-z]/.test(letter) ? "" : ":"} ${letter}` : whole));
-  const [first, ...list] = plain.split("\n");
-  if (list.length && isForAgents(first)) return "";
-  return plain.split(/(?<=\.) (?=[A-Z`a-z])/).filter((sentence) => !isForAgents(sentence)).join(" ");
+  const [first, ...quoted] = text.replace(/ ?\(operation=\d+\)/g, "").replace(/\bid=(?=\w)/g, "id ").split("\n");
+  const sentences = first.split(/(?<=\.) (?=[A-Z`a-z])/).filter((sentence) => !isForAgents(sentence));
+  return sentences.length ? [sentences.map(reworded).join(" "), ...quoted].join("\n") : "";
 }
 
 export const counted = (number, one, many = `${one}s`) =>
