@@ -86,11 +86,15 @@ class Finding:
 
     def hits(self, matches: Sequence[Match]) -> list[Hit]:
         """The matches that no phase doubts, as hits with what other plugins relate to them."""
-        search = self._search
-        self._put_first(matches)
+        # The candidates are in scope already, and statements without its filters are much quicker.
+        found = self._search
+        search = Search(found.memories, found.request.model_copy(update={"project": None}))
+        search.query, search.candidates = found.query, found.candidates
+        search.least_similarity = found.least_similarity
+        _put_first(search, matches)
         if not all(each.passage.is_exchange for each in matches):
             _run(search, "context")  # It doubts a note that is about another person, for example.
-            self._put_first(matches)
+            _put_first(search, matches)
         candidates = [search.candidates[each.key] for each in matches]
         trusted = [each for each in candidates if each.ceiling >= GOOD_MATCH]
         hits = search.describe(trusted, {each.key: each.score for each in matches})
@@ -98,15 +102,6 @@ class Finding:
         search.memories.kernel.registry.hook.hipocampo_after_search(search=search, result=result)
         # If a plugin reports trouble, a hit may lack its correction, and must not be quoted.
         return [] if result.notices else result.hits
-
-    def _put_first(self, matches: Sequence[Match]) -> None:
-        """The other plugins look hardest at the leading candidates."""
-        search = self._search
-        search.phase = "recall"
-        for match in reversed(matches):
-            candidate = search.candidates[match.key]
-            candidate.passages = {match.passage.id: candidate.score}
-            search.add(match.key, search.best(1)[0].score - candidate.score + _JUST_AHEAD)
 
     def _shares(self) -> dict[str, float]:
         search = self._search
@@ -156,3 +151,12 @@ def _run(search: Search, phase: str) -> None:
             registry.get(kinds.PHASES, phase).run(search)
     except Unavailable as error:
         log.debug("Recall goes on without the %s phase. %s", phase, error)
+
+
+def _put_first(search: Search, matches: Sequence[Match]) -> None:
+    """The other plugins look hardest at the leading candidates."""
+    search.phase = "recall"
+    for match in reversed(matches):
+        candidate = search.candidates[match.key]
+        candidate.passages = {match.passage.id: candidate.score}
+        search.add(match.key, search.best(1)[0].score - candidate.score + _JUST_AHEAD)
