@@ -10,7 +10,6 @@ from hipocampo import (
     GOOD_MATCH,
     Hit,
     Memories,
-    Scope,
     Search,
     SearchRequest,
     SearchResult,
@@ -19,15 +18,16 @@ from hipocampo import (
 )
 from hipocampo.plugins.automatic.recall.asking import Ask
 from hipocampo.plugins.automatic.recall.judging import Judge, Match, Passage
+from hipocampo.plugins.automatic.recall.reach import IN_REACH, narrow
 from hipocampo.plugins.text.terms import query_terms
 from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.vocabulary import AWAITING, VOCABULARY
 
 _NOTES, _PROMPTS, _ANSWERS = 8, 12, 5  # So many of the best passages of each sort are read closely.
 _JUST_AHEAD = 0.001
-_PASSAGES = """
-    SELECT p.id, p.key, p.field, p.start, p.text, m.target, m.session_id, m.time, m.pinned,
-           m.target = %(exchanges)s AND NOT EXISTS (
+_PASSAGES = f"""
+    SELECT p.id, p.key, p.field, p.start, p.text, f.target, f.session_id, f.time, f.pinned,
+           f.target = %(exchanges)s AND NOT EXISTS (
                SELECT FROM hipocampo.passages
                WHERE namespace = %(namespace)s AND key = p.key AND field = %(answer)s
            ) AS unanswered
@@ -35,7 +35,8 @@ _PASSAGES = """
     LATERAL (SELECT * FROM hipocampo.passages
              WHERE namespace = %(namespace)s AND id = given.id LIMIT 1) p,
     LATERAL (SELECT * FROM hipocampo.memories
-             WHERE namespace = %(namespace)s AND key = p.key LIMIT 1) m"""
+             WHERE namespace = %(namespace)s AND key = p.key LIMIT 1) f
+    WHERE {IN_REACH}"""
 
 log = logging.getLogger(__name__)
 
@@ -47,14 +48,14 @@ class Finding:
         self, memories: Memories, project: str, ask: Ask, in_context: Callable[[Any], bool]
     ) -> None:
         """`in_context` says of a row with `session_id` and `time` whether the agent has it."""
-        self._search = search = _searched(memories, project, ask.query)
+        search, in_reach = _searched(memories, project, ask.query)
+        self._search = search
         self.used_vectors = search.least_similarity is not None
-        keys, counters = search.scope.keys, search.counters
-        share = 1 if keys is None else len(keys) / max(counters.live_memories, 1)
-        self.judge = Judge(ask, self._shares(), share * counters.live_passages)
+        passages_each = search.counters.live_passages / max(search.counters.live_memories, 1)
+        self.judge = Judge(ask, self._shares(), in_reach * passages_each)
         evidence = {p: e for each in search.candidates.values() for p, e in each.passages.items()}
         found = memories.sql.prepared.all(
-            _PASSAGES, ids=list(evidence), exchanges=TARGET, answer=ANSWER
+            _PASSAGES, ids=list(evidence), exchanges=TARGET, answer=ANSWER, project=project
         )
         self.pinned = {row.key for row in found if row.pinned}
         rows = [
@@ -86,7 +87,7 @@ class Finding:
 
     def hits(self, matches: Sequence[Match]) -> list[Hit]:
         """The matches that no phase doubts, as hits with what other plugins relate to them."""
-        # The candidates are in scope already, and statements without its filters are much quicker.
+        # The matches are known to be in reach, and statements without filters are much quicker.
         found = self._search
         search = Search(found.memories, found.request.model_copy(update={"project": None}))
         search.query, search.candidates = found.query, found.candidates
@@ -130,18 +131,18 @@ def warm_up(memories: Memories) -> None:
     _searched(memories, "", "What was decided about the release?", hurried=False)
 
 
-def _searched(memories: Memories, project: str, query: str, hurried: bool = True) -> Search:
+def _searched(
+    memories: Memories, project: str, query: str, hurried: bool = True
+) -> tuple[Search, float]:
+    """The search after its phases, and about how many memories it could have returned."""
     registry = memories.kernel.registry
     request = SearchRequest(query=query, project=project or None, probe=True, hurried=hurried)
     search = Search(memories, request)
-    # A conversation that has no project may be a private chat, so it is never injected.
-    has_project, is_note = "hipocampo.label_key(f.project) IS NOT NULL", f"f.target <> '{TARGET}'"
-    allowed = f"{is_note} OR {has_project}" if project else f"{is_note} AND NOT {has_project}"
-    search.scope = Scope(memories.sql, request, search.counters.live_memories, allowed)
+    in_reach = narrow(search)
     registry.hook.hipocampo_before_search(search=search)
     _run(search, "vector")
     _run(search, "keyword")
-    return search
+    return search, in_reach
 
 
 def _run(search: Search, phase: str) -> None:

@@ -7,6 +7,7 @@ import pytest
 from lexical import NO_MODEL
 from recalling import MARCH, PORT, WHICH_PORT, Session, exchange, logged, note, quoted
 
+from hipocampo.plugins.automatic.recall import reach
 from hipocampo.services.conversations import CONVERSATIONS, INJECTION_TAG, Exchange
 from hipocampo.services.query_log import QUERY_LOG
 
@@ -37,6 +38,20 @@ def test_only_this_project_and_the_notes_without_one_are_recalled(memories):
     general = note(memories, PORT, project=None, happened_at="2026-06-01")
     for project in ("shop", ""):
         assert quoted(memories, Session(memories, project).ask(WHICH_PORT)) == [general.id]
+
+
+def test_a_project_that_fills_a_large_store_is_kept_apart_all_the_same(memories, monkeypatch):
+    """Such a project is searched without filters, for speed."""
+    monkeypatch.setattr(reach, "LARGE", 0)
+    memories.save_all(
+        {"target": "memoria_vectorial", "content": f"Invoice {n} is paid.", "project": "shop"}
+        for n in range(6)
+    )
+    note(memories, PORT, project="blog")
+    exchange(memories, PORT, project="")
+    assert Session(memories).ask(WHICH_PORT) == ""
+    own = note(memories, PORT, project="Shop")
+    assert quoted(memories, Session(memories).ask(WHICH_PORT)) == [own.id]
 
 
 def test_nothing_is_repeated_until_the_session_is_compacted(memories, make_kernel):
