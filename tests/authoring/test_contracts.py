@@ -56,6 +56,16 @@ class TestRerank(PhaseContract):
         )
 
 
+class TestLater(PhaseContract):
+    name = "later"
+    query = "Does the project use npm?"
+    samples = (
+        *PhaseContract.samples,
+        {"content": "The project uses npm.", "happened_at": "2025-02-03"},
+        {"content": "We moved from npm to pnpm.", "happened_at": "2025-08-04"},
+    )
+
+
 class TestLocal(EmbedderContract):
     name = "local"
 
@@ -84,6 +94,11 @@ class TestMemoriaVectorial(TargetContract):
 class TestMemoryItems(TargetContract):
     name = "memory_items"
     attachments = ("extra",)
+
+
+class TestConversations(TargetContract):
+    name = "conversations"
+    attachments = ("answer",)
 
 
 def test_no_built_in_lacks_a_suite(kernel):

@@ -1,20 +1,38 @@
 """Each built-in part is replaced as the docs describe, on a fresh database, and all tools work."""
 
 from datetime import timedelta
+from functools import cache
 from types import SimpleNamespace as Part
 
+import numpy as np
 import pytest
 from authoring_support import ROOT, offering
 from embedder_models import real_vectors
+from recalling import PORT, WHICH_PORT, Session, logged, note
 
 from hipocampo import Kernel, Reply
 from hipocampo.plugins.checkpoint import Period
+from hipocampo.plugins.maintenance.tune.tuning import FEWEST_MEMORIES
 
 # Making a kernel starts neither a database nor a model.
 SHIPPED = Kernel(home=ROOT / "no-such-home").registry
 KINDS = ("phases", "tasks", "policies", "embedders", "scorers")
 BUILT_INS = [(kind, name) for kind in KINDS for name in SHIPPED.offers(kind)]
 TEXTS = ["The ferry leaves at nine.", "The ferry leaves at ten.", "Invoices are kept six years."]
+VALUES = {
+    "content": "The ferry now leaves at noon.",
+    "summary": "My wife sails.",
+    "categories": ["relationships"],
+    "folder": "/srv/private",
+    "days": 30,
+    "session": "monday",
+    "to": "harbour",
+}
+ALSO_NEEDED = {
+    "update_hipocampo": ["content"],
+    "preview_erasure_of": ["project"],
+    "erase_memories_of": ["project"],
+}
 
 
 class Replacement:
@@ -36,7 +54,7 @@ class Replacement:
 
     def embed(self, texts, purpose):
         self.used = True
-        return real_vectors(texts)
+        return vectors(texts, purpose)
 
     def confidence(self, search):
         self.used = True
@@ -55,25 +73,43 @@ def settings_for(kind, name, part):
         settings = {"plugins": {SHIPPED.offered_by[kind, name]: False}}
     if kind == "embedders":
         settings["embedder"] = name
+    if name != "tune":  # These are the fewest examples that it takes.
+        settings.setdefault("tasks", {})["tune"] = {"examples": 60}
     return settings | {"extra_plugins": {"mine": mine}}
 
 
+@cache
+def vector_of(text):
+    """The cases embed the same texts, so the model reads each only once."""
+    return real_vectors([text])[0]
+
+
+def vectors(texts, purpose):
+    return np.stack([vector_of(text) for text in texts])
+
+
 def arguments_for(memories, tool):
-    """Its required arguments, naming memories that are saved for this call."""
-    first, second = (
-        memories.save("memoria_vectorial", f"{text} {tool.name}") for text in TEXTS[:2]
-    )
-    values = {
-        "id": first.memory.id,
-        "by": second.memory.id,
-        "ids": [first.memory.id, second.memory.id],
-        "operation": second.operation,
-        "content": "The ferry now leaves at noon.",
-        "summary": "My wife sails.",
-        "query": "when does the fery leave",
+    """Its required arguments, naming what is stored for this call."""
+
+    @cache
+    def saved(place):
+        text = f"{TEXTS[place]} {tool.name}"
+        return memories.save("memoria_vectorial", text, project=f"{tool.name}-{place}")
+
+    if tool.name == "hipocampo_recall_feedback":
+        quoted = note(memories, PORT)
+        Session(memories).ask(WHICH_PORT)
+        return {"recall": logged(memories)[0]["id"], "id": quoted.id}
+    makers = {
+        "id": lambda: saved(0).memory.id,
+        "by": lambda: saved(1).memory.id,
+        "ids": lambda: [saved(0).memory.id, saved(1).memory.id],
+        "operation": lambda: saved(1).operation,
+        "project": lambda: saved(0).memory.project,
+        "into": lambda: saved(1).memory.project,
     }
-    needed = tool.schema.get("required", []) + ["content"] * (tool.name == "update_hipocampo")
-    return {name: values[name] for name in needed}
+    needed = tool.schema.get("required", []) + ALSO_NEEDED.get(tool.name, [])
+    return {name: makers[name]() if name in makers else VALUES[name] for name in needed}
 
 
 @pytest.mark.parametrize(("kind", "name"), BUILT_INS)
@@ -84,13 +120,15 @@ def test_every_tool_works_when_a_built_in_is_replaced(
     kernel = make_kernel(database_url=new_database(), **settings_for(kind, name, part))
     if kind != "embedders":  # This spares each case a load of the model.
         local = kernel.embeddings.embedder
-        local.load, local.embed = lambda progress: None, lambda texts, purpose: real_vectors(texts)
+        local.load, local.embed = lambda progress: None, vectors
     if name != "rerank":
         reranker = Part(load=lambda progress: None, score=lambda query, texts: [0.0] * len(texts))
         kernel.registry._parts["rerankers", "cross-encoder"] = reranker
     memories = kernel.memories()
+    # With fewer memories, tuning would replay nothing.
+    texts = TEXTS + [f"Berth {number} is free." for number in range(FEWEST_MEMORIES)]
     memories.save_all(
-        [{"target": "memoria_vectorial", "content": t, "happened_at": "2020-01-01"} for t in TEXTS]
+        [{"target": "memoria_vectorial", "content": t, "happened_at": "2020-01-01"} for t in texts]
     )
     for tool in kernel.registry.all("tools").values():
         reply = memories.call(tool.name, arguments_for(memories, tool))

@@ -1,5 +1,6 @@
 """For every hook, an outside plugin implements it and the product is seen to call it."""
 
+import json
 import queue
 import sys
 import threading
@@ -34,6 +35,8 @@ from hipocampo import (
 from hipocampo.plugins.checkpoint import Period
 from hipocampo.plugins.importing.api import Match, Record
 from hipocampo.plugins.targets.memoria_vectorial import MemoriaVectorial
+from hipocampo.services import clients
+from hipocampo.services.conversations import Exchange
 from hipocampo.transports.http import Caller, Route
 from hipocampo.transports.tokens import Tokens
 
@@ -381,6 +384,25 @@ def test_importers(having, tmp_path):
     (tmp_path / "notes.mine").write_text("Imported.")
     command(memories, "import", str(tmp_path / "notes.mine"))
     assert memories.get(1).content == "Imported."
+
+
+def test_transcripts(having, tmp_path):
+    reader = Part(
+        history=list,
+        recognise=lambda path: path.suffix == ".mine",
+        read=lambda path, start=0: iter([Exchange("mine", "s1", path.read_text(), "At nine.")]),
+    )
+    memories = having(offering("transcripts", "mine", reader))
+    (tmp_path / "chat.mine").write_text("When does the ferry leave?")
+    command(memories, "import", str(tmp_path / "chat.mine"))
+    [kept] = memories.catalogue.where("target = 'conversations'")
+    assert kept.texts == {"content": "When does the ferry leave?", "answer": "At nine."}
+
+
+def test_clients(having, tmp_path):
+    client = clients.Client("Mine", lambda: tmp_path / "mine.json")
+    command(having(offering("clients", "mine", client)), "connect", "mine")
+    assert "hipocampo" in json.loads((tmp_path / "mine.json").read_text())["mcpServers"]
 
 
 @pytest.fixture
