@@ -85,6 +85,11 @@ class Responder:
                 pointer.remove()
             self._inject(call, pointer, payload, event, deadline)
 
+    def warm_up(self) -> None:
+        """Make a briefing that nobody reads, so that no hook waits for its imports."""
+        if self._budget and _BRIEFING_TOOL in self._kernel.registry.offers(kinds.TOOLS):
+            self._kernel.registry.get(kinds.TOOLS, _BRIEFING_TOOL).call(self._memories, {})
+
     def _rank(self, hello: dict[str, Any]) -> bytes:
         if hello.get("version") != hook.VERSION or not self._pointers.hooks_for(hello):
             return hook.REFUSED

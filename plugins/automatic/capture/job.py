@@ -21,18 +21,19 @@ class Capture:
         store = Store(kernel.settings)
         self._pointers = Pointers(store, kernel.registry)
         self.keeper = Keeper(kernel, store, self._pointers)
-        responder = Responder(kernel, store, self._pointers, self.keeper, briefing)
-        self.listener = Listener(store.home, responder.answer)
-        self._expired_at = 0.0
+        self._responder = Responder(kernel, store, self._pointers, self.keeper, briefing)
+        self.listener = Listener(store.home, self._responder.answer)
+        self._tended_at = 0.0
 
     def run(self) -> None:
         if not hasattr(socket, "AF_UNIX"):
             return
         self.listener.ensure()
         self.keeper.catch_up()
-        if time.time() > self._expired_at + _DAY:
+        if time.time() > self._tended_at + _DAY:
+            self._tended_at = time.time()
             self._pointers.expire()
-            self._expired_at = time.time()
+            self._responder.warm_up()
 
     def close(self) -> None:
         self.listener.close()

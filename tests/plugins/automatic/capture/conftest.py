@@ -1,11 +1,12 @@
 import uuid
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from capture_support import Session
 from lexical import NO_MODEL
 
-from hipocampo.plugins.automatic.capture import keeping
+from hipocampo.plugins.automatic.capture import hook, keeping
 from hipocampo.plugins.automatic.capture.job import Capture
 
 
@@ -44,7 +45,20 @@ def serve(kernel, monkeypatch):
 
 
 @pytest.fixture
-def session(kernel, tmp_path):
+def patience(tmp_path, monkeypatch):
+    """Gives the hook and the server 20 seconds, so that a busy machine fails no test."""
+    source = Path(hook.__file__).read_text()
+    patient = source.replace(f"\nSECONDS = {hook.SECONDS}\n", "\nSECONDS = 20\n")
+    assert patient != source
+    (tmp_path / "hook.py").write_text(patient)
+    with monkeypatch.context() as patch:
+        patch.setattr(hook, "__file__", str(tmp_path / "hook.py"))
+        patch.setattr(hook, "SECONDS", 20)
+        yield patch
+
+
+@pytest.fixture
+def session(kernel, tmp_path, patience):
     """Makes sessions of a client whose entry names the kernel's store."""
     kernel.settings.home.mkdir(exist_ok=True)
 

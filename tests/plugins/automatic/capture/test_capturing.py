@@ -154,6 +154,7 @@ def test_a_server_that_is_killed_loses_nothing(session, serve, kernel, memories)
     client.fire("SessionStart")
     words = [sys.executable, "-m", "hipocampo", "serve"]
     with subprocess.Popen(words, env=variables_of(kernel), stdin=subprocess.PIPE) as server:
+        until(lambda: list(home.glob("hooks/servers/*.sock")))
         until(lambda: client.hear("SessionStart"))
 
         def kill_before_it_can_store(writer):

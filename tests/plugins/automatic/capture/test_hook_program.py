@@ -30,19 +30,21 @@ def test_junk_is_ignored(session, kernel, data):
     assert (done.returncode, done.stdout, done.stderr, pointers(kernel)) == (0, b"", b"", [])
 
 
-@pytest.mark.parametrize("gone", [sys.executable, hook.__file__], ids=["python", "package"])
-def test_a_moved_installation_blocks_nothing(session, gone):
-    client = session()
+@pytest.mark.parametrize("moved", ["python", "package"])
+def test_a_moved_installation_blocks_nothing(session, moved):
+    client, gone = session(), sys.executable if moved == "python" else hook.__file__
     client.command = client.command.replace(shlex.quote(gone), "/gone")
     assert "/gone" in client.command and client.fire("Stop") == {}
 
 
 @pytest.mark.parametrize("whole", [True, False])
-def test_input_that_never_closes(session, kernel, whole):
+def test_input_that_never_closes(session, kernel, patience, whole):
+    if not whole:
+        patience.undo()
     with subprocess.Popen(session().command, shell=True, stdin=subprocess.PIPE) as process:
         process.stdin.write(b'{"session_id": "s"' + b"}" * whole)
         process.stdin.flush()
-        assert process.wait(30) == 0
+        assert process.wait(15) == 0
     assert len(pointers(kernel)) == whole
 
 
@@ -74,7 +76,9 @@ def test_it_runs_nothing_of_the_project_and_starts_nothing(session, kernel, tmp_
     assert "os" in imported and not imported & {"hipocampo", "subprocess", "site", "re", "enum"}
 
 
-def test_dead_and_hung_servers_hide_no_live_one(session, serve, kernel, memories, monkeypatch):
+def test_dead_and_hung_servers_hide_no_live_one(
+    session, serve, kernel, memories, monkeypatch, patience
+):
     server, client = serve(), session()
     monkeypatch.chdir(folder := kernel.settings.home / "hooks/servers")
     with socket.socket(socket.AF_UNIX) as dead, socket.socket(socket.AF_UNIX) as hung:
@@ -85,7 +89,8 @@ def test_dead_and_hung_servers_hide_no_live_one(session, serve, kernel, memories
         assert server.keeper.wait(30) and stored(memories) == [FIRST]
         assert not (folder / "dead.sock").exists()
         server.close()
-        assert client.prompt("Is anybody there?") == ""
+        patience.undo()
+        assert session().prompt("Is anybody there?") == ""
 
 
 def test_only_the_user_can_open_the_socket_and_it_is_made_again(serve, kernel):

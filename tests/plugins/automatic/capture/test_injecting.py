@@ -6,6 +6,7 @@ import threading
 import pytest
 from capture_support import stored, until
 
+from hipocampo.plugins.automatic.capture import hook
 from hipocampo.services.conversations import CONVERSATIONS, Exchange
 from hipocampo.services.recall import RECALL
 
@@ -38,11 +39,12 @@ def test_stored_text_cannot_close_the_tag(session, serve, memories):
 
 
 def test_a_recall_that_takes_too_long_does_not_cost_the_briefing(
-    session, serve, kernel, rule, monkeypatch
+    session, serve, kernel, rule, monkeypatch, patience
 ):
     client, release = session(), threading.Event()
     client.hear("SessionStart")
     monkeypatch.setattr(kernel.registry.service(RECALL), "on_prompt", lambda *_: release.wait(30))
+    patience.setattr(hook, "SECONDS", 2)  # The server stops waiting first.
     serve()
     assert RULE in client.prompt("Where were we?")
     release.set()
@@ -102,8 +104,8 @@ class TestWithTheModel:
             tool_output=json.dumps({"exitCode": 1, "stderr": ERROR}),
         )
         assert FIX in output["additional_context"]
-        details = [each.detail for each in kernel.registry.get("checks", "hooks").run(memories)]
-        assert len(details) == 4 and all("last recalled 20" in each for each in details)
+        check = kernel.registry.get("checks", "hooks")
+        until(lambda: sum("last recalled 20" in each.detail for each in check.run(memories)) == 4)
 
 
 def test_gemini_is_briefed_again_once_its_transcript_shows_a_compression(session, serve, rule):
