@@ -9,10 +9,10 @@ import pytest
 from authoring_support import ROOT, offering
 from embedder_models import real_vectors
 from recalling import PORT, WHICH_PORT, Session, logged, note
+from searching import NOTES, store
 
 from hipocampo import Kernel, Reply
 from hipocampo.plugins.checkpoint import Period
-from hipocampo.plugins.maintenance.tune.tuning import FEWEST_MEMORIES
 
 # Making a kernel starts neither a database nor a model.
 SHIPPED = Kernel(home=ROOT / "no-such-home").registry
@@ -125,10 +125,8 @@ def test_every_tool_works_when_a_built_in_is_replaced(
         reranker = Part(load=lambda progress: None, score=lambda query, texts: [0.0] * len(texts))
         kernel.registry._parts["rerankers", "cross-encoder"] = reranker
     memories = kernel.memories()
-    # With fewer memories, tuning would replay nothing.
-    texts = TEXTS + [f"Berth {number} is free." for number in range(FEWEST_MEMORIES)]
     memories.save_all(
-        [{"target": "memoria_vectorial", "content": t, "happened_at": "2020-01-01"} for t in texts]
+        [{"target": "memoria_vectorial", "content": t, "happened_at": "2020-01-01"} for t in TEXTS]
     )
     for tool in kernel.registry.all("tools").values():
         reply = memories.call(tool.name, arguments_for(memories, tool))
@@ -140,4 +138,10 @@ def test_every_tool_works_when_a_built_in_is_replaced(
     if kind == "tasks":
         assert memories.call("hipocampo_maintenance", {"tasks": [name]}).ok
     assert part.used
+    if kind not in ("tasks", "policies"):
+        # Tuning replays searches, which use the part, and the store was too small for that.
+        sibling = kernel.memories("tuned")
+        store(sibling, *NOTES)
+        [report] = sibling.call("hipocampo_tune").data["pipelines"]
+        assert "after" in report, "Nothing was fitted."
     assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
