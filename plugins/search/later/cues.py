@@ -26,12 +26,14 @@ ENDED = _any_of(
     dropped ditched scrapped abandoned quit left stopped gave_up given_up cancell?ed called_off
     retired deprecated decommissioned discontinued sunset removed deleted shut_down turned_off
     disabled reverted rolled_back reversed revoked lifted terminated ended resigned sold
-    stepped_down pulled_out broke_up split_up divorced took_over taken_over takes_over handed traded
-    rewrote rewritten ported transferred reassigned superseded obsolete correction used_to (?:is|are)_gone
-    got_rid ripped phased_out scrapped abolished axed killed lapsed old_\w+ closed died passed_away graduated discharged
-    ya_no en_(?:vez|lugar)_de a_partir_de de_baja sino correccion migracion se_acab\w+ sustituy\w+
-    (?:el|la)_(?:viej|antigu)[oa] pasar?_(?:a|al|su|de) mudar mover movi(?:mos|o|do) se_(?:fue|ha_ido) nos_fuimos murio fallecio quit(?:o|amos|aron|ad[oa]s?)
-    pas(?:e|o|ado|amos|aron)_(?:al?|del?) pasamos pasaron (?:ha|he|hemos)_pasado"""
+    stepped_down pulled_out broke_up split_up divorced took_over taken_over takes_over handed
+    traded rewrote rewritten ported transferred reassigned superseded obsolete correction
+    used_to (?:is|are)_gone got_rid ripped phased_out scrapped abolished axed killed lapsed
+    old_\w+ closed died passed_away graduated discharged ya_no en_(?:vez|lugar)_de a_partir_de
+    de_baja sino correccion migracion se_acab\w+ sustituy\w+ (?:el|la)_(?:viej|antigu)[oa]
+    pasar?_(?:a|al|su|de) mudar mover movi(?:mos|o|do) se_(?:fue|ha_ido) nos_fuimos murio
+    fallecio quit(?:o|amos|aron|ad[oa]s?) pas(?:e|o|ado|amos|aron)_(?:al?|del?) pasamos pasaron
+    (?:ha|he|hemos)_pasado"""
     + _past(
         """dejar cambiar migrar mudar trasladar sustituir reemplazar abandonar cancelar anular
         retirar eliminar apagar desactivar renombrar vender cerrar romper prescindir dimitir
@@ -41,12 +43,13 @@ ENDED = _any_of(
 """Something ended, or gave way to something else."""
 
 ADJUSTED = _any_of(
-    r"""changed updated upgraded downgraded bumped raised lowered increased decreased reduced cut
-    shortened extended lengthened doubled halved tripled upped tightened relaxed widened grew grown
-    shrank rose risen fell went_(?:up|down) (?:up|down)_to rescheduled postponed slipped delayed
-    pushed brought_forward promoted boosted trimmed capped expanded scaled resized became converted turned married refinanced renegotiated
-    reduj\w+ (?:sube|baj[aeo])_(?:a|de) baj(?:amos|aron|ado) se_(?:ha_)?cas(?:o|ado) pospus\w+
-    ampliar subir reducir"""
+    r"""changed updated upgraded downgraded bumped raised lowered increased decreased reduced
+    cut shortened extended lengthened doubled halved tripled upped tightened relaxed widened
+    grew grown shrank rose risen fell went_(?:up|down) (?:up|down)_to rescheduled postponed
+    slipped delayed pushed brought_forward promoted boosted trimmed capped expanded scaled
+    resized became converted turned married refinanced renegotiated reduj\w+
+    (?:sube|baj[aeo])_(?:a|de) baj(?:amos|aron|ado) se_(?:ha_)?cas(?:o|ado) pospus\w+ ampliar
+    subir reducir"""
     + _past(
         """actualizar subir aumentar reducir ampliar acortar alargar recortar duplicar aplazar
         retrasar adelantar ascender crecer convertir elevar rebajar"""
@@ -97,12 +100,12 @@ TEMPORARY = _any_of(
 """A state that is expected to end."""
 
 ONE_OF_MANY = _any_of(
-    r"""allerg\w+ intoleran\w+ (?:dis)?likes? loves? enjoys? hates? speaks? plays? knows? collects?
-    owns?_an? supports? accepts? offers? exports? includes? volunteers? holds_(?:an?|the) member
-    (?:has|have)_an?_\w+_(?:called|named) subscrib\w+ follows? afraid can(?=_[a-z]) pueden? contains? vaccinated
-    alergi\w+ gustan? encantan? odi[oa] habl[oa] toc[oa] jueg[oa] sabe colecciona admite soporta
-    acepta ofrece\w* incluye soci[oa] voluntari[oa] que_se_llama llamad[oa] practica
-    contiene vacunad[oa] miedo"""
+    r"""allerg\w+ intoleran\w+ (?:dis)?likes? loves? enjoys? hates? speaks? plays? knows?
+    collects? owns?_an? supports? accepts? offers? exports? includes? volunteers?
+    holds_(?:an?|the) member (?:has|have)_an?_\w+_(?:called|named) subscrib\w+ follows? afraid
+    can(?=_[a-z]) pueden? contains? vaccinated alergi\w+ gustan? encantan? odi[oa] habl[oa]
+    toc[oa] jueg[oa] sabe colecciona admite soporta acepta ofrece\w* incluye soci[oa]
+    voluntari[oa] que_se_llama llamad[oa] practica contiene vacunad[oa] miedo"""
 )
 """An attribute that has many values at once, as allergies do."""
 
@@ -120,14 +123,14 @@ ORIGIN = _any_of("born grew_up birthday naci nacio nacid[oa] creci se_crio me_cr
 PAST_TIME = _any_of(r"ago [ie]n_(?:19\d|20[01])\d")
 
 VERB = _any_of(
-    r"""(?<=\w_)\w{3,}s(?=_(?:an?|the|to|on|in|at|every|from|with|\d+)\b)
-    is are am was were has have had uses? runs? needs? requires? lives? works? takes? goes
-    comes? costs? gets? keeps? holds? listens? starts? opens? closes? expires? lasts? allows?
-    sends? stores? owns? leads? manages? pays? prefers? drives? studies plays? likes? must should
-    does do will can no_longer now sits? leaves? arrives? serves? supports? ships? charges?
-    es son soy esta estan estoy tiene tienen tengo tenemos usan? usamos utiliza corre necesita
-    vive trabaja toma van? cuestan? duran? abre cierra vence caduca lleva paga prefiere estudia
-    se l[oa]s?_\w+a escucha funciona sale hace ya ahora sera requiere"""
+    r"""(?<=\w_)\w{3,}s(?=_(?:an?|the|to|on|in|at|every|from|with|\d+)\b) is are am was were has
+    have had uses? runs? needs? requires? lives? works? takes? goes comes? costs? gets? keeps?
+    holds? listens? starts? opens? closes? expires? lasts? allows? sends? stores? owns? leads?
+    manages? pays? prefers? drives? studies plays? likes? must should does do will can no_longer
+    now sits? leaves? arrives? serves? supports? ships? charges? es son soy esta estan estoy
+    tiene tienen tengo tenemos usan? usamos utiliza corre necesita vive trabaja toma van?
+    cuestan? duran? abre cierra vence caduca lleva paga prefiere estudia se l[oa]s?_\w+a escucha
+    funciona sale hace ya ahora sera requiere"""
 )
 """A verb that commonly parts a note's subject from what is said of it."""
 
@@ -137,6 +140,14 @@ QUESTION = re.compile(
     r"|.*¿|(?:\S+ ){0,12}\S+\?\s*$"
 )
 """It asks, and so states nothing. A long sentence may state a fact on its way to a question."""
+
+REQUEST = re.compile(
+    r"\W*(?:(?:ok|okay|now|then|please|por favor|vale|ahora),? )*(?:please|(?:can|could|would) you"
+    r"|show|run|fix|add|make|check|take|write|explain|tell|give|help|look|try|open|read|go|do|here"
+    r"|thanks?|let me|let's|i will|i'll|muestra\w*|ejecuta|arregla|anade|haz|mira|revisa|prueba"
+    r"|explica\w*|dime|dame|escribe|gracias|voy a|aqui)\b"
+)
+"""How a request opens, or an agent's word on what it is about to do."""
 
 TENTATIVE = _any_of(
     """maybe perhaps might considering thinking_(?:of|about) what_if if_we if_i wondering
@@ -210,7 +221,7 @@ PURPOSE = frozenset({"for", "because", "by", "para", "porque", "when", "if", "cu
 """What follows these is no value, but says which case is meant."""
 
 ASKS_OF_THE_PAST = _any_of(
-    r"""before previous(?:ly)? formerly former original(?:ly)? used_to earlier initially at_first
-    old antes anterior(?:es|mente)? antigu[oa] originalmente al_principio (?:us|viv|trabaj|ten)\w*ba
-    usabamos vivia tenia era"""
+    r"""before previous(?:ly)? formerly former original(?:ly)? used_to earlier initially
+    at_first old antes anterior(?:es|mente)? antigu[oa] originalmente al_principio
+    (?:us|viv|trabaj|ten)\w*ba usabamos vivia tenia era"""
 )

@@ -11,10 +11,19 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 from importlib.resources import files
+from itertools import islice
 from typing import NamedTuple
 
 from hipocampo.plugins.search.later.pool import Pool, Remark
-from hipocampo.plugins.search.later.statements import Statement, closest, is_long, read, without
+from hipocampo.plugins.search.later.statements import (
+    Statement,
+    closest,
+    is_long,
+    read,
+    tells_of_change,
+    terms_of,
+    without,
+)
 from hipocampo.plugins.search.later.wording import both_hold, wording
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
@@ -31,17 +40,19 @@ POSSIBLE = 0.04
 """It is stored, and the likeliest such statement is shown under a search's leading hit."""
 PLAUSIBLE = 0.13
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
-LIKELY = 0.65
+LIKELY = 0.6
 """A search puts the later one first."""
 SURE = 0.85
 """The later one may then score as a confident answer."""
 
-_JUDGED = 5  # Of the pool, only the nearest are read closely.
-_JUDGED_FOR_OTHER_HITS = 3
+_CONSIDERED = 5  # Of the pool, this many of the nearest are weighed by their closeness alone.
+_READ = 2  # Reading costs more, so only this many of those are then read.
+_HOPELESS = -4.0  # No wording makes up for these log-odds.
 _UNRELATED = 0.2  # Under this similarity a pair is not worth reading.
 _IN_LONG = ("new_value", "asked_in_both")
 _ONE_SITTING = timedelta(hours=1)
 _DISCOUNT = 0.4
+_MUCH_OF_THE_QUERY, _BOTH_ANSWER = 0.4, 0.35
 _NOT_FIRST = 0.5  # This likelihood is under LIKELY.
 
 
@@ -50,25 +61,24 @@ class Pair(NamedTuple):
     later: Remark
     features: dict[str, float]
     discount: float = 1.0
+    floor: float = 0.0
     ceiling: float = 1.0
 
     @property
     def likelihood(self) -> float:
         """From 0 to 1."""
-        inputs = self.features | {"bias": 1.0}
-        odds = (
-            sum([weight * inputs.get(name, 0.0) for name, weight in model.items()])
-            for model in WEIGHTS.values()
+        fitted = math.prod(
+            (1 + math.tanh(_odds(model, self.features) / 2)) / 2 for model in WEIGHTS
         )
-        fitted = math.prod((1 + math.tanh(each / 2)) / 2 for each in odds)
-        return min(fitted * self.discount, self.ceiling)
+        return min(max(fitted * self.discount, self.floor), self.ceiling)
 
 
 def pairs_with(pool: Pool, remark: Remark) -> Iterator[Pair]:
     """The pairs of a passage and its nearest neighbours, earlier or later, that no rule clears."""
-    for earlier in pool.earlier_than(remark)[:_JUDGED]:
-        yield from _pairs(pool, earlier, [remark])
-    yield from _pairs(pool, remark, pool.later_than(remark)[:_JUDGED])
+    before = [(each, remark) for each in pool.earlier_than(remark)[:_CONSIDERED]]
+    after = [(remark, each) for each in pool.later_than(remark)[:_CONSIDERED]]
+    for side in (before, after):
+        yield from _read_best(pool, _close(pool, side, frozenset()), frozenset(), _READ + 1)
 
 
 def pairs_in_search(
@@ -78,38 +88,65 @@ def pairs_in_search(
 
     `similarity` gives that of each candidate to the query, by key.
     """
-    near, count = (
-        pool.later_than(hit),
-        _JUDGED if hit is pool.remarks[0] else _JUDGED_FOR_OTHER_HITS,
-    )
-    leading = [each for each in pool.remarks[:_JUDGED] if each in near]
-    judged = {each.passage: each for each in near[:count] + leading[:count]}
-    for pair in _pairs(pool, hit, judged.values(), asked):
+    # Closeness says less of a long message, in which the fact is one sentence of many.
+    breadth = 2 if is_long(hit.text) else 1
+    near, leaders = pool.later_than(hit), {e.passage for e in pool.remarks[: breadth * _CONSIDERED]}
+    chosen = [e for at, e in enumerate(near) if at < _CONSIDERED or e.passage in leaders]
+    pairs = _close(pool, [(hit, each) for each in chosen], asked)
+    for pair in pairs:
         own = similarity.get(pair.later.key, 0.0)
         pair.features["asked_similarity"] = min(own, 1.0)
         pair.features["asked_gap"] = min(max(own - similarity.get(hit.key, 0.0), -1.5), 0.0)
-        pair.features["asked_rank"] = math.log(pool.remarks.index(pair.later) + 1)
-        yield pair
+    return _read_best(pool, pairs, asked, breadth * _READ + (hit is pool.remarks[0]))
 
 
-def _pairs(
-    pool: Pool, earlier: Remark, others: Iterable[Remark], asked: frozenset[str] = frozenset()
-) -> Iterator[Pair]:
-    for later in others:
-        if pool.similarity(earlier, later) < _UNRELATED:
-            continue
-        texts = closest(earlier.text, later.text, asked)
-        if both_hold(*map(read, texts)) or pool.settled(earlier, later):
-            continue
-        common = pool.common(earlier, later)
-        old, new = (read(without(text, common) if common else text) for text in texts)
-        features = wording(old, new, asked) | pool.closeness(earlier, later, asked)
-        # The vector of a long text says little of one sentence, so its words have to say more.
-        features["long"] = float(is_long(earlier.text) or is_long(later.text))
-        features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
-        same_session = earlier.session is not None and earlier.session == later.session
-        features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
-        yield _with_doubts(Pair(earlier, later, features), new, same_session)
+def _odds(model: str, features: Mapping[str, float]) -> float:
+    weights = WEIGHTS[model]
+    return weights["bias"] + sum(
+        [weights.get(n, 0.0) * each for n, each in features.items() if each]
+    )
+
+
+def _close(pool: Pool, both: Iterable[tuple[Remark, Remark]], asked: frozenset[str]) -> list[Pair]:
+    """The pairs that are related at all, with the features that need no reading of both."""
+    pairs = []
+    for old, new in both:
+        if pool.similarity(old, new) >= _UNRELATED:
+            features = pool.closeness(old, new, asked)
+            long = is_long(old.text) or is_long(new.text)
+            in_both = asked & terms_of(old.text) & terms_of(new.text)
+            # Reading corrects the last two, which here come from the whole texts.
+            features["long"] = long
+            features["says_changed"] = tells_of_change(new.text)
+            features["long_asked_in_both"] = long * len(in_both) / max(len(asked), 1)
+            pairs.append(Pair(old, new, features))
+    return pairs
+
+
+def _read_best(pool: Pool, pairs: list[Pair], asked: frozenset[str], count: int) -> Iterator[Pair]:
+    ranked = sorted((-_odds("same_subject", pair.features), at) for at, pair in enumerate(pairs))
+    hopeful = (pairs[at] for odds, at in ranked[: 2 * count] if -odds > _HOPELESS)
+    return islice(filter(None, (_read(pool, pair, asked) for pair in hopeful)), count)
+
+
+def _read(pool: Pool, pair: Pair, asked: frozenset[str]) -> Pair | None:
+    """Add the features of the wording, or return None if a rule says that both hold."""
+    earlier, later, features = pair[:3]
+    texts = closest(earlier.text, later.text, asked)
+    old, new = map(read, texts)
+    # In a note, "Run make dev" is a rule. In a conversation, it states nothing that could age.
+    if earlier.captured and (old.asks or old.requests):
+        return None
+    if both_hold(old, new) or pool.settled(earlier, later):
+        return None
+    if not features["long"] and (common := pool.common(earlier, later)):
+        old, new = (read(without(text, common)) for text in texts)
+    features |= wording(old, new, asked)
+    # The vector of a long text says little of one sentence, so its words have to say more.
+    features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
+    same_session = earlier.session is not None and earlier.session == later.session
+    features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
+    return _with_doubts(pair, new, same_session)
 
 
 def _with_doubts(pair: Pair, new: Statement, same_session: bool) -> Pair:
@@ -124,5 +161,10 @@ def _with_doubts(pair: Pair, new: Statement, same_session: bool) -> Pair:
     in_passing = (same_session or gap < _ONE_SITTING) and not explicit
     if in_passing and not has["says_changed"]:
         discount *= _DISCOUNT
+    if pair.later.captured and new.requests and not explicit:  # "Now" there is only "next".
+        discount *= _DISCOUNT**2
     ceiling = PLAUSIBLE if new.tentative else _NOT_FIRST if in_passing else 1.0
-    return pair._replace(discount=discount, ceiling=ceiling)
+    # Cues mislead in long messages. If both speak to the query on different days, both are shown.
+    both_answer = has["long_asked_in_both"] >= _MUCH_OF_THE_QUERY and not in_passing
+    floor = _BOTH_ANSWER * has["long_asked_in_both"] if both_answer else 0.0
+    return pair._replace(discount=discount, floor=floor, ceiling=ceiling)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hipocampo import Memories, times
-from hipocampo.plugins.text.terms import terms
+from hipocampo.plugins.search.later.statements import terms_of
+from hipocampo.services import conversations
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,7 +30,8 @@ _BY_WORDS = 2.4  # This is the similarity of two passages without vectors that s
 
 _REMARKS = f"""
     SELECT p.id AS passage, p.text, m.* FROM hipocampo.passages p,
-    LATERAL (SELECT key, id, session_id, hipocampo.label_key(project) AS project,
+    LATERAL (SELECT key, id, session_id, target = '{conversations.TARGET}' AS captured,
+                    hipocampo.label_key(project) AS project,
                     distinct_from || derived_from AS distinct_from,
                     {STATED.format("memories")} AS stated
              FROM hipocampo.memories WHERE namespace = %(namespace)s AND key = p.key LIMIT 1) m
@@ -50,6 +51,7 @@ class Remark(NamedTuple):
     project: str | None = None
     distinct_from: Sequence[str] = ()
     """The ids of the memories that hold beside it, among them those that it was made from."""
+    captured: bool = False
 
 
 def read_remarks(memories: Memories, passages: Sequence[int]) -> list[Remark]:
@@ -62,6 +64,7 @@ def read_remarks(memories: Memories, passages: Sequence[int]) -> list[Remark]:
             row.session_id,
             row.project,
             row.distinct_from,
+            row.captured,
         )  # type: ignore[call-arg]
         for row in memories.sql.prepared.all(_REMARKS, ids=list(passages))
     }
@@ -93,8 +96,8 @@ class Pool:
 
     def common(self, earlier: Remark, later: Remark) -> frozenset[str]:
         """The terms that both share with many of their neighbours, such as the user's name."""
-        shared = _terms(earlier.text) & _terms(later.text)
-        near = [_terms(each.text) for each in self._near(earlier, later)]
+        shared = terms_of(earlier.text) & terms_of(later.text)
+        near = [terms_of(each.text) for each in self._near(earlier, later)]
         return frozenset(term for term in shared if sum(term in e for e in near) >= _COMMON)
 
     def earlier_than(self, remark: Remark) -> list[Remark]:
@@ -115,7 +118,10 @@ class Pool:
     def closeness(self, earlier: Remark, later: Remark, asked: frozenset[str]) -> dict[str, float]:
         old, new = self._place[earlier.passage], self._place[later.passage]
         rest, near = self._rest(old, new), self._near(earlier, later)
-        shared, others = _terms(earlier.text) & _terms(later.text), [_terms(e.text) for e in near]
+        shared, others = (
+            terms_of(earlier.text) & terms_of(later.text),
+            [terms_of(e.text) for e in near],
+        )
         own = shared.difference(*others)
 
         def margin(row: NDArray[np.float32], to: int, rivals: NDArray[np.bool_]) -> float:
@@ -133,7 +139,9 @@ class Pool:
             "few_rivals": max(1 - int(rest.sum()) / _SHRINKAGE, 0.0),
             "own_terms": min(len(own), 2.0),
             "own_terms_asked": float(bool(own & asked)),
-            "rival_by_words": float(any(len(_terms(later.text) & e) > len(shared) for e in others)),
+            "rival_by_words": float(
+                any(len(terms_of(later.text) & e) > len(shared) for e in others)
+            ),
         }
 
     def _rest(self, old: int, new: int) -> NDArray[np.bool_]:
@@ -173,10 +181,5 @@ def _similarities(
 
 
 def _by_words(one: Remark, other: Remark) -> float:
-    ones, others = _terms(one.text), _terms(other.text)
+    ones, others = terms_of(one.text), terms_of(other.text)
     return _BY_WORDS * len(ones & others) / math.sqrt(len(ones) * len(others) or 1)
-
-
-@lru_cache(maxsize=2048)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))

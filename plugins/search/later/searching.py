@@ -23,7 +23,7 @@ from hipocampo.services import conversations
 from hipocampo.services.later import RELATION
 from hipocampo.services.vectors import CENTRED
 
-_JUDGED_HITS = 3
+_JUDGED_HITS = 2
 _MOST_LATER = 3
 _LEADING, _CLOSE_BEHIND = 2, 10.0  # The second hit leads too, if it is within these points.
 _RIVAL = 0.6  # Beside the likeliest tie, another is shown if it has this share of its likelihood.
@@ -132,10 +132,9 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
         if _concerns(search, each)
     }
     for hit in hits:
-        own = [later[t.later] for t in ties if t.earlier == hit.key and t.later in later]
-        own.sort(key=lambda each: (each.stated_at, each.key), reverse=True)
-        if own:
-            hit.related[RELATION] = own[:_MOST_LATER]
+        if found := [later[t.later] for t in ties if t.earlier == hit.key and t.later in later]:
+            found.sort(key=lambda each: (each.stated_at, each.key), reverse=True)
+            hit.related[RELATION] = found[:_MOST_LATER]
 
 
 def _concerns(search: Search, later: Hit) -> bool:

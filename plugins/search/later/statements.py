@@ -64,6 +64,7 @@ class Statement:
     event: bool
     of_origin: bool
     asks: bool
+    requests: bool
     tentative: bool
 
     @property
@@ -112,8 +113,15 @@ def read(text: str) -> Statement:
         event=bool(cues.EVENT.search(opening) or cues.PAST_TIME.search(folded)),
         of_origin=bool(cues.ORIGIN.search(opening)),
         asks=bool(cues.QUESTION.match(folded)),
+        requests=bool(cues.REQUEST.match(folded)),
         tentative=bool(cues.TENTATIVE.search(folded)),
     )
+
+
+@lru_cache(maxsize=8192)
+def terms_of(text: str) -> frozenset[str]:
+    """The same texts and words are compared again and again, so their terms are kept."""
+    return frozenset(terms(text))
 
 
 def _terms(folded: str) -> frozenset[str]:
@@ -160,6 +168,12 @@ def closest(earlier: str, later: str, asked: frozenset[str]) -> tuple[str, str]:
     return old.text, new.text
 
 
+@lru_cache(maxsize=4096)
+def tells_of_change(text: str) -> bool:
+    return bool(_CHANGE_WORDS.search(fold_for_patterns(text)))
+
+
+@lru_cache(maxsize=1024)
 def without(text: str, common: frozenset[str]) -> str:
     """The text without the words that have these terms."""
-    return _WORD.sub(lambda word: "" if common & {*terms(word[0])} else word[0], text).strip()
+    return _WORD.sub(lambda word: "" if common & terms_of(word[0]) else word[0], text).strip()

@@ -7,9 +7,8 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from hipocampo.plugins.search.later import cues
-from hipocampo.plugins.search.later.statements import Statement
+from hipocampo.plugins.search.later.statements import Statement, terms_of
 from hipocampo.plugins.text.people import USER, Subject
-from hipocampo.plugins.text.terms import terms
 
 _LONGEST_VALUE = 4  # words
 _SAME_FRAME = 0.4
@@ -118,7 +117,7 @@ def _align(old: Sequence[str], new: Sequence[str]) -> _Alignment:
 
 
 def _terms(words: Sequence[str]) -> set[str]:
-    return set(terms(" ".join(words)))
+    return {term for word in words for term in terms_of(word)}
 
 
 def _both(old: Statement, new: Statement) -> tuple[tuple[Statement, Statement], ...]:
@@ -154,7 +153,7 @@ def _about_two_people(old: Statement, new: Statement) -> bool:
     if _disjoint(old.roles, new.roles) and not old.names & new.names & old.subject:
         return True
     for one, other in _both(old, new):
-        name = set(terms(one.person.name))
+        name = terms_of(one.person.name)
         if not name and one.person.role in ("", USER, *_MAY_BE_REPLACED):
             continue
         if (name | one.names & one.subject) & other.terms or one.roles & other.roles:

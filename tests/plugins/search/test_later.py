@@ -197,3 +197,28 @@ def test_an_exchange_is_shown_with_its_prompt_and_its_answer(memories):
     reply = search(memories, "importer EPIPE")
     assert "dies with EPIPE" in reply.text and "\n  answer: Drain stderr" in reply.text
     assert reply.data["results"][0]["attachment"]["text"] == "Drain stderr before waiting."
+
+
+def test_requests_in_a_conversation_replace_nothing(memories):
+    said = {
+        "Show me the old log.": "I will run that now. Here it is.",
+        "Please run step 10.": "I will run that now. It passed.",
+        "Please run step 11.": "I will run that now. It failed.",
+        "what does the log say now?": "Let me look at it now.",
+    }
+    exchanges = [Exchange("codex", "one", *each, project="shop") for each in said.items()]
+    memories.kernel.registry.service(CONVERSATIONS).keep(memories, exchanges)
+    memories.reindex()
+    listed = memories.call("list_contested").data
+    assert (listed["pairs"], listed["waiting"]) == ([], 0)
+
+
+def test_one_conversation_corrects_another(memories):
+    exchanges = [
+        Exchange("codex", "one", "The staging database listens on port 5433", project="shop"),
+        Exchange("cursor", "two", "We moved the staging database to port 6543", project="shop"),
+    ]
+    for exchange in exchanges:
+        memories.kernel.registry.service(CONVERSATIONS).keep(memories, [exchange])
+    first, second = search(memories, "which port does the staging database use").data["results"]
+    assert "6543" in first["content"] and second["later"] == [first["id"]]
