@@ -29,7 +29,7 @@ ENDED = _any_of(
     stepped_down pulled_out broke_up split_up divorced took_over taken_over takes_over handed
     traded rewrote rewritten ported transferred reassigned superseded obsolete correction
     used_to (?:is|are)_gone got_rid ripped phased_out scrapped abolished axed killed lapsed
-    old_\w+ closed died passed_away graduated discharged ya_no en_(?:vez|lugar)_de a_partir_de
+    old_ones? closed died passed_away graduated discharged ya_no en_(?:vez|lugar)_de a_partir_de
     de_baja sino correccion migracion se_acab\w+ sustituy\w+ (?:el|la)_(?:viej|antigu)[oa]
     pasar?_(?:a|al|su|de) mudar mover movi(?:mos|o|do) se_(?:fue|ha_ido) nos_fuimos murio
     fallecio quit(?:o|amos|aron|ad[oa]s?) pas(?:e|o|ado|amos|aron)_(?:al?|del?) pasamos pasaron
