@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from hipocampo import Memories, Memory, labels
 from hipocampo.plugins.automatic.recall import marks
 from hipocampo.plugins.automatic.recall.corrections import corrections
-from hipocampo.plugins.automatic.recall.excerpts import only_permits
+from hipocampo.plugins.automatic.recall.excerpts import only_permits, tells_remedy
 from hipocampo.plugins.automatic.recall.finding import Finding
 from hipocampo.plugins.automatic.recall.framing import Quotation
 from hipocampo.plugins.automatic.recall.judging import (
@@ -18,7 +18,7 @@ from hipocampo.plugins.automatic.recall.judging import (
 )
 from hipocampo.plugins.automatic.recall.log import Outcome, Silence
 from hipocampo.plugins.automatic.recall.sessions import Context
-from hipocampo.services.conversations import TARGET
+from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.later import RELATION
 
 
@@ -43,20 +43,18 @@ def choose(
         is_private = memory.target == TARGET and not memory.project
         return not (is_private or memory.key in left_out or memory.pinned or context.has(memory))
 
-    matches, quotations = {each.key: each for each in chosen}, dict[int, Quotation]()
+    matches, chains = {each.key: each for each in chosen}, []
+    if chosen[0].same_error:  # The same error is often pasted again, and only one answer fixes it.
+        found.sort(key=lambda each: not tells_remedy(each.attachments.get(ANSWER, each.content)))
     for memory in found:
         following = [e for e in later[memory.key] if _applies(e, project, matches[memory.key])]
         is_permission = not matches[memory.key].passage.is_answer and only_permits(memory)
-        if is_permission or not all(map(can_show, following)):
-            continue
-        # The latest statement always comes along, and one more, preferably one that matched too.
-        between = sorted(following[1:], key=lambda each: each.key not in matches)
-        group = [memory, *following[:1], *between[:1]]
-        if len(quotations.keys() | {each.key for each in group}) <= MOST_QUOTATIONS:
-            _add(quotations, group, matches)
+        if not is_permission and all(map(can_show, following)):
+            chains.append((memory, following))
+    quotations = _fitted(chains, matches)
     if not quotations:
         return Outcome(Silence.OUTDATED if any(later.values()) else Silence.NO_MATCH, nearest)
-    return Outcome(quotations=list(quotations.values()))
+    return Outcome(quotations=quotations)
 
 
 def _with_later_statements(
@@ -83,12 +81,33 @@ def _applies(later: Memory, project: str, earlier: Match) -> bool:
     return not later.project or labels.key(later.project) == labels.key(project)
 
 
-def _add(
-    quotations: dict[int, Quotation], group: Sequence[Memory], matches: Mapping[int, Match]
-) -> None:
-    """Add a memory, and after it the later statements with which `group` goes on."""
-    earlier, *following = group
-    quotations.setdefault(earlier.key, Quotation(earlier, matches[earlier.key]))
-    for memory in following:
-        quotations.pop(memory.key, None)
-        quotations[memory.key] = Quotation(memory, matches.get(memory.key), earlier)
+def _fitted(
+    chains: Sequence[tuple[Memory, list[Memory]]], matches: Mapping[int, Match]
+) -> list[Quotation]:
+    """As many of the memories as fit, each with the latest of the statements that follow it.
+
+    The statements in between get a place if they matched too, and otherwise only a spare one.
+    """
+    quotations: dict[int, Quotation] = {}
+
+    def add(earlier: Memory, following: Sequence[Memory]) -> bool:
+        keys = quotations.keys() | {earlier.key, *(each.key for each in following)}
+        if len(keys) > MOST_QUOTATIONS:
+            return False
+        quotations.setdefault(earlier.key, Quotation(earlier, matches[earlier.key]))
+        for memory in following:
+            quotations.pop(memory.key, None)
+            quotations[memory.key] = Quotation(memory, matches.get(memory.key), earlier)
+        return True
+
+    spare = []
+    for memory, following in chains:
+        if add(memory, following[:1]):
+            for between in following[1:]:
+                if between.key in matches:
+                    add(memory, [between])
+                else:
+                    spare.append((memory, [between]))
+    for each in spare:
+        add(*each)
+    return list(quotations.values())

@@ -69,8 +69,7 @@ class Excerpt:
 
     def remedy(self, room: int) -> str:
         """The stretch that says most plainly what was done about a problem."""
-        folded = map(fold_for_patterns, self._pieces)
-        worth = [3 * bool(_REMEDY.search(e)) + min(len(_ACTION.findall(e)), 2) for e in folded]
+        worth = map(_as_remedy, self._pieces)
         return self._best([{str(at): e} if e else {} for at, e in enumerate(worth)], room)
 
     def _best(self, gains: Sequence[Mapping[str, float]], room: int) -> str:
@@ -98,6 +97,16 @@ class Excerpt:
         before = "…" if first or self._cut_before else ""
         is_cut = last + 1 < len(pieces) or self._cut_after
         return before + text + ("…" if is_cut and not text.endswith("…") else "")
+
+
+def tells_remedy(text: str) -> bool:
+    """Whether a text says what was done about a problem."""
+    return bool(_as_remedy(text[:_READ]) or _as_remedy(text[-_READ:]))
+
+
+def _as_remedy(text: str) -> int:
+    folded = fold_for_patterns(text)
+    return 3 * bool(_REMEDY.search(folded)) + min(len(_ACTION.findall(folded)), 2)
 
 
 def _harmless(text: str) -> str:

@@ -126,6 +126,14 @@ def test_the_same_error_recalls_the_fix_in_its_answer(memories):
         assert Session(memories).fail(other) == ""
 
 
+def test_the_answer_with_the_fix_is_not_crowded_out_by_repeats_of_the_error(memories):
+    error, fix = "ld: cannot find -lquartzdb: No such file", "Install libquartzdb-dev."
+    said = [(f"The build fails with: {error}", fix), (f"What is this? {error}", "I will look.")]
+    for day, pair in enumerate([*said, *[("Show me the old log.", "Here it is.")] * 2]):
+        exchange(memories, *pair, session=f"day {day}", at=MARCH + timedelta(days=day))
+    assert fix in Session(memories).fail(error).splitlines()[2]
+
+
 def test_a_note_that_describes_an_error_in_its_own_words_is_recalled(memories):
     note(memories, "EADDRINUSE means that an old vite still listens on the address: kill it.")
     assert Session(memories).fail("Error: listen EADDRINUSE: address already in use :::3000")
