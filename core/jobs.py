@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -10,6 +11,8 @@ from collections.abc import Callable, Mapping
 from hipocampo.core.errors import HipocampoError
 
 RETRY_AFTER = 30.0
+_QUIET = 0.3  # A caller has the processor to itself for this many seconds.
+_LONGEST_WAIT = 2.0  # Steady callers slow a job down, but do not stop it.
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +23,7 @@ class Jobs:
         """Set when the kernel closes; a long job should look at it between batches."""
         self._alarms: dict[str, threading.Event] = {}
         self._threads: list[threading.Thread] = []
+        self._last_caller = -math.inf
 
     def start(self, jobs: Mapping[str, Callable[[], float | None]]) -> None:
         """Run each job on a thread, and again after the seconds that it returns, until None."""
@@ -33,6 +37,21 @@ class Jobs:
         """Run a job now. Outside a server, this does nothing."""
         if alarm := self._alarms.get(name):
             alarm.set()
+
+    def make_way(self) -> None:
+        """Note that a caller is waiting. The kernel does so for each tool call, search and save."""
+        self._last_caller = time.monotonic()
+
+    def wait_for_a_turn(self) -> float:
+        """Wait until callers have been quiet for a moment, and return the seconds since the last.
+
+        A long job calls this between its steps.
+        """
+        limit = time.monotonic() + _LONGEST_WAIT
+        while (left := min(self._last_caller + _QUIET, limit) - time.monotonic()) > 0:
+            if self.stopping.wait(left):
+                break
+        return time.monotonic() - self._last_caller
 
     def stop(self) -> None:
         self.stopping.set()

@@ -109,6 +109,8 @@ class Memories:
         finally:
             turns.release()
         operation.id = writer.operation_id
+        if writer.new_passages:
+            self.kernel.jobs.make_way()
         if writer.changed:
             self.kernel.registry.announce(
                 "after_write", memories=self, passages=writer.new_passages, notices=writer.notices
@@ -270,6 +272,7 @@ class Memories:
         tool = registry.get(kinds.TOOLS, name)
         if not tool.read_only:
             self.check_writable()
+        self.kernel.jobs.make_way()
         started, failed = time.perf_counter(), True
         try:
             reply = tool.call(self, arguments or {})

@@ -170,6 +170,7 @@ class Search:
     """One search in progress. The phases read and change it in turn."""
 
     def __init__(self, memories: Memories, request: SearchRequest, depth: int = FIRST_DEPTH):
+        memories.kernel.jobs.make_way()
         self.memories = memories
         self.sql = memories.sql
         self.request = request

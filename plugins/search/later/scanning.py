@@ -9,9 +9,9 @@ from hipocampo import Kernel, Memories, Sql, Unavailable
 from hipocampo.services.vectors import CENTRED, PassageVectors
 
 JOB = "later"
-_BATCH = 200
+_BATCH = 50
 _ALL = range(2**63 - 1)
-_SLICE = 0.25  # The job works this many seconds at a time, and then rests as long.
+_SLICE = 0.03  # The job works this many seconds at a time, and then rests as long.
 _AWAITING_VECTORS, _IDLE = 20.0, 3600.0  # seconds
 
 _STORE = """
@@ -96,6 +96,7 @@ class ScanJob:
         self._round = self._round or dict.fromkeys(self._with_a_queue(), _ALL)
         try:
             for name, left in list(self._round.items()):
+                self._kernel.jobs.wait_for_a_turn()
                 self._round[name] = scan_queue(self._kernel.memories(name), _SLICE, left)
                 if self._round[name]:
                     return _SLICE

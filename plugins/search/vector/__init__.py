@@ -63,7 +63,7 @@ def _job(kernel: Kernel, options: Options) -> BackfillJob:
     return BackfillJob(kernel, options)
 
 
-_PHASE, _JOB = Offer("vector", _phase), Offer("vector", _job)
+_PHASE = Offer("vector", _phase)
 
 
 @hookimpl
@@ -78,7 +78,7 @@ def hipocampo_services() -> list[Offer[object]]:
 
 @hookimpl
 def hipocampo_jobs() -> list[Offer[Job]]:
-    return [_JOB]
+    return [Offer("vector", _job)]
 
 
 @hookimpl
@@ -89,12 +89,6 @@ def hipocampo_checks() -> list[Offer[Check]]:
 @hookimpl
 def hipocampo_migrations() -> Migrations:
     return Migrations(__name__, extensions=["vector"])
-
-
-@hookimpl
-def hipocampo_before_search(search: Search) -> None:
-    if search.memories.kernel.serving:
-        search.memories.kernel.registry.part(_JOB).make_way()
 
 
 @hookimpl
@@ -111,8 +105,6 @@ def hipocampo_after_write(memories: Memories, passages: range, notices: list[str
     if not passages:
         return
     kernel, (has_notes, has_conversations) = memories.kernel, kinds_among(memories, passages)
-    if kernel.serving:
-        kernel.registry.part(_JOB).make_way()
     if has_conversations:  # They are left to the job, so that a hook or an import never waits.
         kernel.jobs.wake(JOB)
     if not has_notes:

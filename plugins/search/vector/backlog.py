@@ -19,8 +19,6 @@ _ROUND_SECONDS = 5.0  # After this long, it looks again for what is newest.
 _ROUND_PASSAGES = 2048
 _STEP, _SMALL_STEP = 32, 8  # passages
 _IN_USE = 60.0  # For this many seconds after a caller, the steps are small.
-_QUIET = 0.3  # A caller has the processor to itself for this many seconds.
-_LONGEST_WAIT = 2.0  # Steady callers slow the job down, but do not stop it.
 _BULK_LOAD = 200  # If so many passages come during one step, an import is under way.
 
 
@@ -28,11 +26,6 @@ class BackfillJob:
     def __init__(self, kernel: Kernel, options: Options) -> None:
         self._kernel = kernel
         self._failures = 0
-        self._last_caller = -_IN_USE
-
-    def make_way(self) -> None:
-        """Note that a search or a save is starting."""
-        self._last_caller = time.monotonic()
 
     def run(self) -> float:
         try:
@@ -81,7 +74,7 @@ class BackfillJob:
         waiting = backfill.most_wanted(unchecked, _ROUND_PASSAGES)
         is_all, last_passage = len(waiting) < _ROUND_PASSAGES, unchecked.stop - 1
         while waiting:
-            size = self._wait_for_a_turn()
+            size = _SMALL_STEP if self._kernel.jobs.wait_for_a_turn() < _IN_USE else _STEP
             before, last_passage = last_passage, memories.catalogue.counters().last_passage
             if last_passage - before >= _BULK_LOAD:
                 return _STANDING_BY
@@ -95,11 +88,3 @@ class BackfillJob:
             return 0.0
         backfill.vectors.advance(memories.sql, unchecked.start - 1, unchecked.stop - 1)
         return _IDLE if last_passage < unchecked.stop else 0.0
-
-    def _wait_for_a_turn(self) -> int:
-        """Wait until callers have been quiet for a moment, and return the size of the next step."""
-        limit = time.monotonic() + _LONGEST_WAIT
-        while (left := min(self._last_caller + _QUIET, limit) - time.monotonic()) > 0:
-            if self._kernel.jobs.stopping.wait(left):
-                break
-        return _SMALL_STEP if time.monotonic() - self._last_caller < _IN_USE else _STEP

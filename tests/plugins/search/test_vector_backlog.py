@@ -37,7 +37,7 @@ def test_the_job_takes_the_newest_prompts_first_and_repeats_no_other_server(
     assert other.take_lease()
     assert jobs[0].round(memories) > 0 and embedded == []
     other.drop_lease()
-    jobs[0].make_way()
+    kernel.jobs.make_way()
     assert jobs[0].round(memories) == 0
     assert set(embedded) == {f"prompt {n}" for n in range(40) if n * 7 % 40 >= 32}
     while jobs[1].round(memories) == 0:
