@@ -50,6 +50,7 @@ _READ = 2  # Reading costs more, so only this many of those are then read.
 _HOPELESS = -4.0  # No wording makes up for these log-odds.
 _UNRELATED = 0.2  # Under this similarity a pair is not worth reading.
 _IN_LONG = ("new_value", "asked_in_both")
+_NOTE = 120  # characters; a longer text is prose, in which words of change are common
 _ONE_SITTING = timedelta(hours=1)
 _DISCOUNT = 0.4
 _MUCH_OF_THE_QUERY, _BOTH_ANSWER = 0.4, 0.35
@@ -151,20 +152,25 @@ def _read(pool: Pool, pair: Pair, asked: frozenset[str]) -> Pair | None:
 
 def _with_doubts(pair: Pair, new: Statement, same_session: bool) -> Pair:
     """Allow for what real stores are full of, and the labelled pairs are not."""
-    has, discount = pair.features, 1.0
-    if has["no_sign"] and not has["long"]:  # Two plain facts are most often just two facts.
-        discount *= _DISCOUNT
-    # What is written in one sitting, as the sentences of a document are, seldom corrects itself.
+    has, is_note = pair.features, len(pair.later.text) <= _NOTE
+    explicit = has["one_value"] or has["all_kept"] or (new.changes and has["leaves_it"])
+    explicit = explicit or (is_note and new.changes and has["own_terms"])
     gap = pair.later.order[0][0] - pair.earlier.order[0][0]
-    explicit = has["one_value"] or has["all_kept"]
-    explicit = explicit or (new.changes and (has["leaves_it"] or has["own_terms"]))
     in_passing = (same_session or gap < _ONE_SITTING) and not explicit
-    if in_passing and not has["says_changed"]:
-        discount *= _DISCOUNT
-    if pair.later.captured and new.requests and not explicit:  # "Now" there is only "next".
-        discount *= _DISCOUNT**2
-    ceiling = PLAUSIBLE if new.tentative else _NOT_FIRST if in_passing else 1.0
+    doubts = [
+        # Two plain facts are most often just two facts.
+        has["no_sign"] and not has["long"],
+        # What is written in one sitting, as a document's sentences are, seldom corrects itself.
+        in_passing and not (is_note and has["says_changed"]),
+        in_passing and not is_note,
+        # In a request, "now" only means "next".
+        *[pair.later.captured and new.requests and not explicit] * 2,
+    ]
     # Cues mislead in long messages. If both speak to the query on different days, both are shown.
     both_answer = has["long_asked_in_both"] >= _MUCH_OF_THE_QUERY and not in_passing
     floor = _BOTH_ANSWER * has["long_asked_in_both"] if both_answer else 0.0
-    return pair._replace(discount=discount, floor=floor, ceiling=ceiling)
+    pair = pair._replace(discount=_DISCOUNT ** sum(map(bool, doubts)), floor=floor)
+    if new.tentative:
+        return pair._replace(ceiling=PLAUSIBLE)
+    stays_behind = in_passing or (has["long"] and pair.likelihood < SURE)
+    return pair._replace(ceiling=_NOT_FIRST) if stays_behind else pair
