@@ -88,9 +88,11 @@ def signed_in(home: Path) -> Iterator[Page]:
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             with sync_playwright() as playwright:
-                page = playwright.chromium.launch(
-                    executable_path=shutil.which("chromium")
-                ).new_page()
+                # Headless, a GPU would be emulated on the cores that the server needs.
+                browser = playwright.chromium.launch(
+                    executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+                )
+                page = browser.new_page()
                 page.goto(server.stdout.readline().strip())
                 page.get_by_role("searchbox").wait_for(timeout=120_000)
                 yield page

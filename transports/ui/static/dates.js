@@ -1,28 +1,28 @@
 // Shows dates in the server's time zone, which is also the zone in which it reads them.
 
-let zone;
+const format = (timeZone, timeStyle) => new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle, timeZone });
+
+// Formats are slow to make, so each is made once.
+const wholeDays = format("UTC");
+let zone, days, instants;
 
 /** Use the named zone, or its present offset if the browser does not know the name. Returns its name. */
 export function showTimesIn(name, offset) {
   try {
-    new Intl.DateTimeFormat(undefined, { timeZone: name });
-    zone = name;
+    [zone, days] = [name, format(name)];
   } catch {
-    zone = offset;
+    [zone, days] = [offset, format(offset)];
   }
+  instants = format(zone, "short");
   return zone.replaceAll("_", " ");
 }
 
 // Exactly midnight UTC stands for a day, which is the same day in every zone.
 const isDay = (time) => /T00:00:00(Z|\+00:00)$/.test(time);
 
-const zoneOf = (time) => (isDay(time) ? "UTC" : zone);
+export const day = (time) => (isDay(time) ? wholeDays : days).format(new Date(time));
 
-export const day = (time) =>
-  new Date(time).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: zoneOf(time) });
-
-export const instant = (time) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short", timeZone: zone });
+export const instant = (time) => instants.format(new Date(time));
 
 export const moment = (time) => (isDay(time) ? day(time) : instant(time));
 
@@ -30,6 +30,6 @@ export const span = (first, last) => (day(first) === day(last) ? day(first) : `$
 
 /** A stored time as the values of a date input and a time input. Swedish writes them in ISO form. */
 export function inputValues(time) {
-  const [date, clock] = new Date(time).toLocaleString("sv", { timeZone: zoneOf(time) }).split(" ");
+  const [date, clock] = new Date(time).toLocaleString("sv", { timeZone: isDay(time) ? "UTC" : zone }).split(" ");
   return { date: date.padStart(10, "0"), time: isDay(time) ? "" : clock.slice(0, 5) };
 }
