@@ -35,6 +35,8 @@ _RECENT = timedelta(days=7)
 _ALWAYS_LATEST = 3  # These show where work stopped, however long ago that was.
 _CATEGORY_TURN = 0.01  # Each fact costs the next of its category this much worth.
 _SAVED = f"status = 'live' AND target <> '{TARGET}'"
+# The client loads CLAUDE.md or AGENTS.md itself, so what was imported from there is not repeated.
+_NO_FILE_RULE = """NOT metadata @> '{"part": "rule"}'"""
 _IS_DAY = times.sql_is_day("time")
 # A time within a minute of the save is the work of a clock that runs fast, and is no plan.
 _AHEAD = f"""(time >= least(%(today)s, %(now)s) AND CASE WHEN {_IS_DAY} THEN time > %(today)s
@@ -56,7 +58,7 @@ class Candidates:
             "now": wording.now,
             "today": times.stored(wording.now.date(), UTC),
         }
-        self._past = f"{AGING} AND {audience.own} AND NOT {_AHEAD}"
+        self._past = f"{AGING} AND {audience.own} AND {_NO_FILE_RULE} AND NOT {_AHEAD}"
 
     def rules(self) -> Section:
         """Pinned facts about the user, then the project's rules, then the global ones."""
@@ -99,7 +101,7 @@ class Candidates:
             return Section("upcoming", "Upcoming", [])
         keys, total = self._keys(
             f"""{_SAVED} AND NOT pinned AND {self._audience.applicable}
-                AND time >= least(%(today)s, %(now)s)
+                AND {_NO_FILE_RULE} AND time >= least(%(today)s, %(now)s)
                 AND ({_AHEAD} OR time = %(today)s AND memory_type <> 'profile')""",
             "time",
             max(self._most, 200),

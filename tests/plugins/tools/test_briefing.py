@@ -157,6 +157,18 @@ def test_rules_that_do_not_fit_are_counted_with_a_budget_that_lists_them(wordy):
     assert all(rule in brief(wordy, budget=budget).text for rule in rules)
 
 
+def test_rules_imported_from_the_clients_own_file_are_shown_only_if_pinned(wordy):
+    remember(wordy, CENTS, 200, memory_type="decision")
+    imported = {"memory_type": "decision", "metadata": {"file": "CLAUDE.md", "part": "rule"}}
+    for days, subject in enumerate(("tabs", "mocks", "globals")):
+        remember(wordy, f"Never use {subject}", 20 * days, **imported)
+    remember(wordy, "Sign each commit", pinned=True, **imported)
+    checkpoint(wordy)
+    text = brief(wordy).text
+    assert "Never use" not in text and "Sign each commit" in section(text, "Rules")
+    assert "Decisions:" in text and CENTS in text
+
+
 @pytest.mark.parametrize("zone", ["UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago"])
 def test_upcoming_has_today_and_the_next_hours_but_not_what_is_done(make_kernel, zone):
     memories = make_kernel(plugins={"local": False}, timezone=zone).memories()
