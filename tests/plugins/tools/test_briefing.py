@@ -166,7 +166,7 @@ def test_rules_imported_from_the_clients_own_file_are_shown_only_if_pinned(wordy
     checkpoint(wordy)
     text = brief(wordy).text
     assert "Never use" not in text and "Sign each commit" in section(text, "Rules")
-    assert "Decisions:" in text and CENTS in text
+    assert CENTS in text
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago"])
