@@ -25,6 +25,15 @@ _MAY_HAVE_HELD = """
       AND (m.time < %(end)s::timestamptz + interval '1 day' OR m.merged <> '{}'
            OR m.time >= least(s.time, m.ended_at))
       AND m.target = ANY(%(targets)s)"""
+_ANY_SUPERSEDED = """
+    SELECT m.key FROM hipocampo.memories m
+    JOIN hipocampo.memories s ON s.namespace = m.namespace AND s.id = m.replaced_by
+    WHERE m.namespace = %(namespace)s AND m.status = 'retired'
+      AND m.key <> ALL(%(held)s::bigint[]) AND ARRAY[m.target, s.target] && %(targets)s::text[]
+    LIMIT 1"""
+_ALL_SUPERSEDED = """
+    SELECT key, time, coalesce(ended_at, changed_at) AS until, replaced_by FROM hipocampo.memories
+    WHERE namespace = %(namespace)s AND status = 'retired' AND target = ANY(%(targets)s)"""
 _FROM_MEMORY = (
     *("key", "id", "target", "memory_type", "code", "categories", "project", "session_id"),
     *("pinned", "time", "status", "version"),
@@ -57,6 +66,7 @@ class Past:
         self._zone = search.memories.zone
         self._loaded: Period | None = None
         self._held: dict[int, Span] = {}
+        self._all: dict[int, Span] | None = None
         self._premature: dict[int, list[int]] = {}
         self._memories: dict[int, Memory] = {}
         self._ids: dict[tuple[int, str, int], int] = {}
@@ -78,11 +88,39 @@ class Past:
     @property
     def held(self) -> dict[int, Span]:
         """The superseded memories that held in the period and meet the filters, by key."""
+        if self._all is not None:
+            return self._all
         if (period := self.period) != self._loaded:
             self._held, self._premature, self._loaded = {}, {}, period
             if period:
                 self._load(period)
         return self._held
+
+    def has_others(self) -> bool:
+        """Whether any superseded memory outside `held` may lead to one in the searched targets."""
+        search = self._search
+        if search.counters.last_key == search.counters.live_memories:
+            return False
+        targets = search.request.targets or self._targets()
+        return bool(search.sql.prepared.all(_ANY_SUPERSEDED, held=list(self.held), targets=targets))
+
+    def include_all(self) -> None:
+        """Put every superseded memory in `held`, for a search whose hits are not to be shown."""
+        rows = self._search.sql.prepared.all(_ALL_SUPERSEDED, targets=self._targets())
+        self._all = {row.key: Span(*row[1:]) for row in rows}
+
+    def in_place_of(self, key: int) -> tuple[str, list[int]]:
+        """A superseded memory's id, and the keys of those in its chain that hold, or held then."""
+        period = self.period
+        succession = Succession(self._search.sql, [key], predecessors=period is not None)
+        if key not in succession.rows:  # Another process has erased it.
+            return "", []
+        return succession.rows[key].id, [
+            row.key
+            for row in (*succession.after(key), *succession.before(key))
+            if row.key in self.held
+            or (row.status == "live" and (not period or self._start(row.time) <= period.last))
+        ]
 
     def admit(self, key: int, field: str, start: int, text: str) -> Passage:
         """Give a passage of a memory in `held` an id, by which this search can weigh and show it.
@@ -148,9 +186,12 @@ class Past:
     def _start(self, time: datetime) -> datetime:
         return times.local(time, self._zone)
 
+    def _targets(self) -> list[str]:
+        return list(self._search.memories.kernel.registry.offers("targets"))  # Only they have text.
+
     def _load(self, period: Period) -> None:
         search, (first, last) = self._search, period
-        targets = list(search.memories.kernel.registry.offers("targets"))  # Only they have text.
+        targets = self._targets()
         if not (keys := search.sql.column(_MAY_HAVE_HELD, start=first, end=last, targets=targets)):
             return
         succession, spans = Succession(search.sql, keys), {}
@@ -198,4 +239,5 @@ def _hit(memory: Memory, span: Span, candidate: Candidate, passage: Passage | No
         attached=list(memory.attachments),
         replaced_by=span.replaced_by,
         held_until=span.until,
+        found_through=candidate.found_through,
     )

@@ -40,6 +40,8 @@ class Hit:
     """The id of the memory that superseded it, unless that one was erased."""
     held_until: datetime | None = None
     """When a superseded memory stopped holding."""
+    found_through: str | None = None
+    """The id of a superseded memory of its chain, if that is what matched the query."""
 
 
 @dataclass(frozen=True)

@@ -155,6 +155,8 @@ class Candidate:
     """The highest score that it may get. A phase lowers this when it has reason to doubt it."""
     linked_from: int | None = None
     """The key of a better candidate that leads to this one, as the first step of an answer."""
+    found_through: str | None = None
+    """The id of the superseded memory whose evidence it has taken over."""
 
     @property
     def passage(self) -> int:
@@ -351,6 +353,7 @@ class Search:
                 evidence=each.evidence,
                 attached=row.attached or [],
                 version=row.version,
+                found_through=each.found_through,
             )  # type: ignore[misc]
             for each, place in zip(candidates, places, strict=True)
             if (row := self._rows[place])

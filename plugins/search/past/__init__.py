@@ -16,6 +16,7 @@ from hipocampo import (
     Migrations,
     Offer,
     Options,
+    Phase,
     Search,
     Unavailable,
     Writer,
@@ -58,6 +59,17 @@ class IndexingJob:
             except Unavailable:
                 delay = min(delay, _RETRY)
         return delay
+
+
+def _successors(kernel: Kernel, options: Options) -> Phase:
+    from hipocampo.plugins.search.past.successors import SuccessorsPhase
+
+    return SuccessorsPhase()
+
+
+@hookimpl
+def hipocampo_phases() -> list[Offer[Phase]]:
+    return [Offer(NAME, _successors)]
 
 
 @hookimpl

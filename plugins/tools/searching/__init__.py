@@ -171,6 +171,7 @@ def hit_data(hit: Hit) -> dict[str, Any]:
         "status": hit.status,
         "replaced_by": hit.replaced_by and public_id(hit.replaced_by),
         "until": hit.held_until,
+        "found_through": hit.found_through and public_id(hit.found_through),
         "later": [public_id(each.id) for each in hit.related.get(RELATION, ())],
     } | (
         {"attachment": {"field": hit.attachment[0], "text": hit.attachment[1]}}

@@ -84,6 +84,8 @@ def _heading(hit: Hit, zone: tzinfo) -> str:
     if hit.held_until:
         by = f" by id={hit.replaced_by}" if hit.replaced_by else ""
         start += f" (superseded {times.day_of(hit.held_until, zone)}{by})"
+    if hit.found_through:
+        start += f" (found through superseded memory {hit.found_through})"
     return " ".join([start, *labelled, *(f"+{name}" for name in _unshown(hit))]) + ": "
 
 

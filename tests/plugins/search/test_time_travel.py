@@ -76,6 +76,30 @@ def test_a_superseded_memory_scores_as_it_did_while_it_was_live(memories, query)
     assert then[0].score == pytest.approx(live[0].score, abs=2)
 
 
+def test_a_superseded_memory_leads_to_the_one_that_holds(memories, jobs):
+    question = "where is ferrolibro hosted?"
+    heroku = note(memories, "Ferrolibro is hosted on Heroku, two standard dynos.", "2025-01-08")
+    own = memories.search(question).hits[0].score
+    fly = note(memories, "Migrated everything to Fly.io", "2025-05-11", supersedes=heroku)
+    hit = memories.search(question).hits[0]
+    assert (hit.id, hit.found_through) == (fly, heroku)
+    assert hit.score == pytest.approx(own, abs=3)
+
+    last = note(memories, "Desde hoy, todo en Hetzner", "2025-10-05", supersedes=fly, code="OPS")
+    for query in (question, "Heroku"):
+        for as_of, holder in [(None, last), ("2025-07-01", fly), ("2025-03-01", heroku)]:
+            assert found(memories, query, as_of=as_of, min_score=GOOD_MATCH) == [holder]
+    assert found(memories, "where was ferrolibro hosted in July 2025")[0] == fly
+    text = memories.call("search_hipocampo", {"query": question}).text
+    assert f"(found through superseded memory {heroku})" in text and "Heroku" not in text
+
+    assert found(memories, question, code="OPS", min_score=GOOD_MATCH) == [last]
+    assert last not in found(memories, question, created_before="2025-09-01")
+    assert found(memories, "rules of cricket", min_score=GOOD_MATCH) == []
+    memories.delete(last)
+    assert found(memories, question, min_score=GOOD_MATCH) == []
+
+
 def test_a_named_period_puts_what_held_first_and_hides_no_later_note(memories, jobs):
     told_later = note(
         memories, "Back in March 2024 I worked from the Valencia office", "2025-08-01"
@@ -193,6 +217,7 @@ def test_the_index_is_made_when_needed_and_keeps_no_removed_text(memories, jobs)
     memories.sql.run("DELETE FROM hipocampo.past_passages WHERE namespace = %(namespace)s")
     reader = memories.kernel.memories(memories.namespace, read_only=True)
     assert jobs_at(reader, jobs, "2024-03-01") == ["Glovo"]
+    memories.sql.run("DELETE FROM hipocampo.past_passages WHERE namespace = %(namespace)s")
     assert memories.namespace in namespaces_behind(memories.kernel)
     memories.reindex()
     assert memories.namespace not in namespaces_behind(memories.kernel)
