@@ -99,12 +99,12 @@ class Store:
     def _pool(self, remarks: Sequence[Remark]) -> Pool:
         return Pool(remarks, {each.passage: self.centred[each.key] for each in remarks})
 
-    def _on_saving(self, remarks: Sequence[Remark]) -> Iterator[judging.Pair]:
+    def _on_saving(self, remarks: Sequence[Remark], narrow: bool = False) -> Iterator[judging.Pair]:
         for remark in remarks:
             cosines = self.raw @ self.raw[remark.key]
             stored = [each for each in remarks if each.order <= remark.order]
             near = sorted(stored, key=lambda each: -cosines[each.key])[: judging.NEIGHBOURS + 1]
-            yield from judging.pairs_with(self._pool(near), remark)
+            yield from judging.pairs_with(self._pool(near), remark, narrow)
 
     def _on_searching(self, remarks: Sequence[Remark]) -> Iterator[judging.Pair]:
         words = {each.key: set(terms(each.text)) for each in remarks}

@@ -8,7 +8,6 @@ from hipocampo.services.later import CHANGES
 
 _SHOWN = 3
 _QUOTED = 120
-_RIVAL = 0.5  # Beside the likeliest memory, another is quoted if it has this share of its chance.
 
 
 @hookimpl
@@ -16,8 +15,7 @@ def hipocampo_after_save(memories: Memories, receipt: Receipt) -> None:
     changes, memory = memories.kernel.registry.service(CHANGES), receipt.memory
     if not (contests := changes.earlier_than(memories, [memory]) if changes else []):
         return
-    least = _RIVAL * contests[0].likelihood
-    quoted = [each.earlier for each in contests[:_SHOWN] if each.likelihood >= least]
+    quoted = [each.earlier for each in contests[:_SHOWN]]
     advice = (
         f"This may replace what follows. If so, call update_hipocampo with id={memory.id} and "
         "supersedes=[id]; if both hold, with distinct_from=[id]:"

@@ -57,10 +57,11 @@ ADJUSTED = _any_of(
 )
 """A value was set to another."""
 
-PRESENT = _any_of(
-    """now nowadays these_days currently again finally actually since after henceforth so_far
-    ahora actualmente ya desde tras por_fin al_final de_nuevo vuelto volvio vuelve ultimamente"""
+NOW = _any_of(
+    """now nowadays these_days currently again finally actually henceforth so_far ahora actualmente
+    ya por_fin al_final de_nuevo vuelto volvio vuelve ultimamente"""
 )
+PRESENT = re.compile(rf"{NOW.pattern}|\b(?:since|after(?! \d)|desde|tras)\b")
 """The statement sets the present against an earlier time."""
 
 BEGUN = _any_of(
@@ -119,6 +120,14 @@ EVENT = _any_of(
 
 ORIGIN = _any_of("born grew_up birthday naci nacio nacid[oa] creci se_crio me_crie cumpleanos")
 """When or where someone was born or grew up, which only a statement on the same can correct."""
+
+CHORE = re.compile(
+    r"\b(?:fixed|solved|flaky|typos?|arregl[oe]|arreglad[oa]|solucion(?:o|ad[oa]))\b"
+    r"|^(?:bumped dep|cleaned|tidied|reviewed|merged|refactored|ran |done\b|sprint \d|hecho\b)"
+)
+"""A fix or a piece of routine work. It was done, and no later work undoes that."""
+
+ALLERGY = _any_of(r"all?erg\w+ intoleran\w+ anaphyla\w+ anafila\w+")
 
 PAST_TIME = _any_of(r"ago [ie]n_(?:19\d|20[01])\d")
 

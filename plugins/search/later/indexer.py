@@ -14,12 +14,18 @@ _DROP_REWORDED = """
     DELETE FROM hipocampo.later_pairs
     WHERE namespace = %(namespace)s AND later = ANY(%(keys)s::bigint[])
       AND passage <> ALL(%(passages)s::bigint[])"""
+# It is now known what the successor's change was about, so weaker guesses at that can go.
+_DROP_GUESSES = f"""
+    DELETE FROM hipocampo.later_pairs
+    WHERE namespace = %(namespace)s AND passage <> 0 AND likelihood < {_OF_A_SOURCE}
+      AND later = (SELECT key FROM hipocampo.memories
+                   WHERE namespace = %(namespace)s AND id = %(successor)s)"""
 _HAND_OVER = f"""
     INSERT INTO hipocampo.later_pairs
     SELECT successor.namespace, earlier, successor.key, 0, max(likelihood)
     FROM hipocampo.memories successor,
          (SELECT earlier, likelihood FROM hipocampo.later_pairs
-          WHERE namespace = %(namespace)s AND later = %(key)s
+          WHERE namespace = %(namespace)s AND later = %(key)s AND likelihood >= {_OF_A_SOURCE}
           UNION ALL
           SELECT min(p.id), {_OF_A_SOURCE} FROM hipocampo.memories source
           JOIN hipocampo.passages p USING (namespace, key)
@@ -57,4 +63,6 @@ def _openings(document: Document) -> Iterator[int]:
 def _hand_over(sql: Sql, memory: Memory) -> None:
     """What a memory made outdated stays so under its successor, and so do its own sources."""
     sources = memory.derived_from if memory.status == "retired" else []
+    if memory.status == "retired":
+        sql.prepared.run(_DROP_GUESSES, successor=memory.replaced_by)
     sql.prepared.run(_HAND_OVER, key=memory.key, successor=memory.replaced_by, sources=sources)

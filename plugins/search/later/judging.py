@@ -45,6 +45,10 @@ LIKELY = 0.6
 SURE = 0.85
 """The later one may then score as a confident answer."""
 
+RIVAL = 0.6
+"""Beside the likeliest pair, another counts if it has this share of its likelihood."""
+
+_OUTDONE = -0.15  # With a lower margin, the later one is about some other passage.
 _CONSIDERED = 5  # Of the pool, this many of the nearest are weighed by their closeness alone.
 _READ = 2  # Reading costs more, so only this many of those are then read.
 _HOPELESS = -4.0  # No wording makes up for these log-odds.
@@ -74,12 +78,21 @@ class Pair(NamedTuple):
         return min(max(fitted * self.discount, self.floor), self.ceiling)
 
 
-def pairs_with(pool: Pool, remark: Remark) -> Iterator[Pair]:
-    """The pairs of a passage and its nearest neighbours, earlier or later, that no rule clears."""
+def pairs_with(pool: Pool, remark: Remark, narrow: bool = True) -> Iterator[Pair]:
+    """The pairs of a passage and its nearest neighbours, earlier or later, that no rule clears.
+
+    A fit needs the unlikely ones too, and turns `narrow` off.
+    """
     before = [(each, remark) for each in pool.earlier_than(remark)[:_CONSIDERED]]
     after = [(remark, each) for each in pool.later_than(remark)[:_CONSIDERED]]
-    for side in (before, after):
-        yield from _read_best(pool, _close(pool, side, frozenset()), frozenset(), _READ + 1)
+    earlier, later = (
+        list(_read_best(pool, _close(pool, side, frozenset()), frozenset(), _READ + 1))
+        for side in (before, after)
+    )
+    # One statement tells of one change, so only what is about as likely as the best is kept.
+    least = RIVAL * max((pair.likelihood for pair in earlier), default=0.0)
+    yield from (pair for pair in earlier if pair.likelihood >= least or not narrow)
+    yield from (pair for pair in later if pair.features["later_margin"] > _OUTDONE)
 
 
 def pairs_in_search(
@@ -147,10 +160,10 @@ def _read(pool: Pool, pair: Pair, asked: frozenset[str]) -> Pair | None:
     features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
     same_session = earlier.session is not None and earlier.session == later.session
     features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
-    return _with_doubts(pair, new, same_session)
+    return _with_doubts(pair, old, new, same_session)
 
 
-def _with_doubts(pair: Pair, new: Statement, same_session: bool) -> Pair:
+def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool) -> Pair:
     """Allow for what real stores are full of, and the labelled pairs are not."""
     has, is_note = pair.features, len(pair.later.text) <= _NOTE
     explicit = has["one_value"] or has["all_kept"] or (new.changes and has["leaves_it"])
@@ -163,6 +176,12 @@ def _with_doubts(pair: Pair, new: Statement, same_session: bool) -> Pair:
         # What is written in one sitting, as a document's sentences are, seldom corrects itself.
         in_passing and not (is_note and has["says_changed"]),
         in_passing and not is_note,
+        # Work that was done stays done, and most of it changes no fact.
+        *[old.chore and not has["one_value"]] * 3,
+        new.chore and not explicit and not old.temporary,
+        # With nothing in common but a resemblance, a change is more often about something else.
+        has["unanchored"] and not has["long"],
+        *[pair.later.superseding and not (explicit or has["same_topic"])] * 2,
         # In a request, "now" only means "next".
         *[pair.later.captured and new.requests and not explicit] * 2,
     ]
@@ -172,5 +191,7 @@ def _with_doubts(pair: Pair, new: Statement, same_session: bool) -> Pair:
     pair = pair._replace(discount=_DISCOUNT ** sum(map(bool, doubts)), floor=floor)
     if new.tentative:
         return pair._replace(ceiling=PLAUSIBLE)
-    stays_behind = in_passing or (has["long"] and pair.likelihood < SURE)
+    says_so = new.changes or new.now or explicit or has["same_kind"]
+    needs_more = has["long"] or has["unanchored"] or not says_so
+    stays_behind = in_passing or (needs_more and pair.likelihood < SURE)
     return pair._replace(ceiling=_NOT_FIRST) if stays_behind else pair

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hipocampo import Memories, times
-from hipocampo.plugins.search.later.statements import terms_of
+from hipocampo.plugins.search.later.statements import is_long, terms_of
+from hipocampo.plugins.search.later.topics import topics
 from hipocampo.services import conversations
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _CROWD = slice(2, 8)  # The nearest two may be other links of the same chain.
 _SPARSE, _DENSE = 0.23, 1.1  # The crowd's similarity counts only between these.
 _MARGIN = 0.5
 _TAKEN = 0.7
+_TOPIC = 0.3  # A shared topic adds this much to the similarity by which rivals are ranked.
 _SHRINKAGE = 12  # passages
 _RIVALS_BY_WORDS, _COMMON = 12, 6  # passages
 _LOOSE, _CLOSE, _REPEAT = 0.8, 1.5, 2.3  # similarities
@@ -31,6 +33,10 @@ _BY_WORDS = 2.4  # This is the similarity of two passages without vectors that s
 _REMARKS = f"""
     SELECT p.id AS passage, p.text, m.* FROM hipocampo.passages p,
     LATERAL (SELECT key, id, session_id, target = '{conversations.TARGET}' AS captured,
+                    memory_type = 'profile' AS personal,
+                    EXISTS (SELECT FROM hipocampo.memories old
+                            WHERE old.namespace = %(namespace)s AND old.status = 'retired'
+                              AND old.replaced_by = memories.id) AS superseding,
                     hipocampo.label_key(project) AS project,
                     distinct_from || derived_from AS distinct_from,
                     {STATED.format("memories")} AS stated
@@ -52,6 +58,10 @@ class Remark(NamedTuple):
     distinct_from: Sequence[str] = ()
     """The ids of the memories that hold beside it, among them those that it was made from."""
     captured: bool = False
+    personal: bool = False
+    """True for a fact of the profile."""
+    superseding: bool = False
+    """True if its memory has superseded another, which is then what its change was about."""
 
 
 def read_remarks(memories: Memories, passages: Sequence[int]) -> list[Remark]:
@@ -65,6 +75,8 @@ def read_remarks(memories: Memories, passages: Sequence[int]) -> list[Remark]:
             row.project,
             row.distinct_from,
             row.captured,
+            row.personal,
+            row.superseding,
         )  # type: ignore[call-arg]
         for row in memories.sql.prepared.all(_REMARKS, ids=list(passages))
     }
@@ -85,6 +97,13 @@ class Pool:
         key = np.array([each.key for each in self.remarks])
         project = np.array([each.project or "" for each in self.remarks])
         related = (project[:, None] == project) | (project[:, None] == "") | (project == "")
+        # A project's notes say nothing of the user's life, though its conversations may.
+        personal = np.array([each.personal and not each.project for each in self.remarks])
+        work = np.array([bool(e.project) and not (e.personal or e.captured) for e in self.remarks])
+        related &= ~(personal[:, None] & work | work[:, None] & personal)
+        bits = np.array([_topics(each) for each in self.remarks], np.uint64)
+        self._same_topic = bits[:, None] & bits != 0
+        self._local += _TOPIC * self._same_topic
         self._before = related & (key[:, None] != key) & (rank[:, None] < rank)
         """Whether the remark of each row could be replaced by that of each column."""
         # A later remark that is close to another earlier one is most likely about that one.
@@ -128,6 +147,7 @@ class Pool:
             lead = row[to] - row[rest & rivals].max(initial=0.0)
             return float(min(max(lead, -_MARGIN), _MARGIN))
 
+        both_have_topics = bool(_topics(earlier) and _topics(later))
         crowd = np.sort(self._plain[new][rest])[::-1][_CROWD].tolist() or [_SPARSE]
         similarity = self.similarity(earlier, later)
         return {
@@ -136,6 +156,9 @@ class Pool:
             "earlier_margin": margin(self._affinity[old], new, self._before[old]),
             "later_margin": margin(self._local[new], old, self._before[:, new]),
             "later_crowd": min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE),
+            "same_topic": float(self._same_topic[old, new]),
+            "other_topics": float(both_have_topics and not self._same_topic[old, new]),
+            "unanchored": float(not shared and not self._same_topic[old, new]),
             "few_rivals": max(1 - int(rest.sum()) / _SHRINKAGE, 0.0),
             "own_terms": min(len(own), 2.0),
             "own_terms_asked": float(bool(own & asked)),
@@ -178,6 +201,11 @@ def _similarities(
         plain[np.ix_(known, known)] = products
         local[np.ix_(known, known)] = centred * scale * scale[:, None]
     return plain, local
+
+
+def _topics(remark: Remark) -> int:
+    """A long text touches too many topics for them to say anything."""
+    return 0 if is_long(remark.text) else topics(remark.text)
 
 
 def _by_words(one: Remark, other: Remark) -> float:

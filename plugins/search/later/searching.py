@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 
 from hipocampo import GOOD_MATCH, Candidate, Hit, Search, SearchRequest, Unavailable, labels
 from hipocampo.plugins.search.later import cues
@@ -13,6 +14,7 @@ from hipocampo.plugins.search.later.judging import (
     LIKELY,
     PLAUSIBLE,
     POSSIBLE,
+    RIVAL,
     SURE,
     pairs_in_search,
 )
@@ -26,9 +28,9 @@ from hipocampo.services.vectors import CENTRED
 _JUDGED_HITS = 2
 _MOST_LATER = 3
 _LEADING, _CLOSE_BEHIND = 2, 10.0  # The second hit leads too, if it is within these points.
-_RIVAL = 0.6  # Beside the likeliest tie, another is shown if it has this share of its likelihood.
 _FAINT = 20.0  # Under this confidence nothing is on the subject, and the stored pairs will do.
 _UNSURE, _OUTDATED = 65.0, 55.0  # the highest scores
+_STATED = attrgetter("stated_at", "key")
 _STEP = 0.001  # This much evidence puts one candidate just above another.
 
 
@@ -38,7 +40,7 @@ class LaterPhase:
             return
         if search.period or cues.ASKS_OF_THE_PAST.search(fold_for_patterns(search.query)):
             return
-        ties = [t for t in with_successors(search.memories, ties) if t.likelihood >= LIKELY]
+        ties = [t for t in with_successors(search.memories, ties) if t.likelihood >= LIKELY**2]
         involved = {key: _candidate(search, key) for tie in ties for key in tie[:2]}
         hits = {hit.key: hit for hit in search.describe(list(involved.values()))}
         ties = [tie for tie in ties if tie.earlier in hits and tie.later in hits]
@@ -117,7 +119,7 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
         least = least if hit.score >= GOOD_MATCH else LIKELY
         own = [tie for tie in known if tie.earlier == hit.key and tie.likelihood >= least]
         for tie in own:
-            close = max(PLAUSIBLE, min(_RIVAL * own[0].likelihood, LIKELY))
+            close = max(PLAUSIBLE, min(RIVAL * own[0].likelihood, LIKELY))
             if tie is own[0] or tie.likelihood >= close:
                 ties.append(tie)
     if not (ties := with_successors(search.memories, ties)):
@@ -133,8 +135,7 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
     }
     for hit in hits:
         if found := [later[t.later] for t in ties if t.earlier == hit.key and t.later in later]:
-            found.sort(key=lambda each: (each.stated_at, each.key), reverse=True)
-            hit.related[RELATION] = found[:_MOST_LATER]
+            hit.related[RELATION] = sorted(found[:_MOST_LATER], key=_STATED, reverse=True)
 
 
 def _concerns(search: Search, later: Hit) -> bool:

@@ -54,6 +54,7 @@ class Statement:
     """This and the flags below say whether it has such a cue."""
     adjusted: bool
     present: bool
+    now: bool
     begun: bool
     news: bool
     finished: bool
@@ -63,6 +64,8 @@ class Statement:
     one_of_many: bool
     event: bool
     of_origin: bool
+    chore: bool
+    allergy: bool
     asks: bool
     requests: bool
     tentative: bool
@@ -102,6 +105,7 @@ def read(text: str) -> Statement:
         person=people.subject_of(_ADVERBS.sub("", text)),
         ended=bool(cues.ENDED.search(folded)),
         adjusted=bool(cues.ADJUSTED.search(folded)),
+        now=bool(cues.NOW.search(folded)),
         present=bool(cues.PRESENT.search(folded)),
         begun=bool(cues.BEGUN.search(folded)),
         news=bool(cues.NEWS.search(folded)),
@@ -111,6 +115,8 @@ def read(text: str) -> Statement:
         temporary=bool(cues.TEMPORARY.search(folded)),
         one_of_many=bool(cues.ONE_OF_MANY.search(folded)),
         event=bool(cues.EVENT.search(opening) or cues.PAST_TIME.search(folded)),
+        chore=bool(cues.CHORE.search(folded)),
+        allergy=bool(cues.ALLERGY.search(folded)),
         of_origin=bool(cues.ORIGIN.search(opening)),
         asks=bool(cues.QUESTION.match(folded)),
         requests=bool(cues.REQUEST.match(folded)),

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hipocampo import Memories, Memory, Unavailable, labels
-from hipocampo.plugins.search.later.judging import PLAUSIBLE
+from hipocampo.plugins.search.later.judging import LIKELY, PLAUSIBLE
 from hipocampo.plugins.search.later.pool import STATED
 from hipocampo.plugins.search.later.scanning import scan_queue
 from hipocampo.services.later import Contest
@@ -62,19 +62,27 @@ def likeliest(ties: Sequence[Tie]) -> list[Tie]:
 
 
 def with_successors(memories: Memories, ties: Sequence[Tie]) -> list[Tie]:
-    """Add what may replace each later statement in turn, since it may be outdated too."""
+    """Add what is likely to replace each later statement in turn, since it is then outdated too."""
     found, fresh = {tie[:2]: tie for tie in ties}, [t for t in ties if t.likelihood >= PLAUSIBLE]
     for _ in range(_LONGEST_CHAIN):
-        if not fresh:
-            break
-        onward = ties_of(memories, "earlier", [tie.later for tie in fresh], PLAUSIBLE)
-        fresh = [
-            step._replace(earlier=tie.earlier, likelihood=min(tie.likelihood, step.likelihood))
+        onward = ties_of(memories, "earlier", [tie.later for tie in fresh], LIKELY) if fresh else []
+        further = [
+            step._replace(earlier=tie.earlier, likelihood=tie.likelihood * step.likelihood)
             for tie in fresh
             for step in onward
             if step.earlier == tie.later and (tie.earlier, step.later) not in found
         ]
-        fresh = likeliest([tie for tie in fresh if tie.earlier != tie.later])
+        if not further:
+            break
+        ends = memories.catalogue.by_keys({key for tie in further for key in tie[:2]})
+        fresh = [
+            tie
+            for tie in likeliest(further)
+            if tie.earlier != tie.later
+            and tie.likelihood >= PLAUSIBLE
+            and ends.keys() >= set(tie[:2])
+            and not ends[tie.earlier].is_distinct_from(ends[tie.later])
+        ]
         found |= {tie[:2]: tie for tie in fresh}
     return likeliest(list(found.values()))
 

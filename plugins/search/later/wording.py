@@ -37,6 +37,7 @@ def both_hold(old: Statement, new: Statement) -> bool:
         or old.of_origin != new.of_origin
         or _disjoint(old.tickets, new.tickets)
         or bool(lines[0] & lines[1] - _values(old, new))
+        or (old.allergy and not new.allergy and not old.terms & new.terms - old.subject)
         or _about_two_people(old, new)
         or _one_more(old, new)
     )
@@ -158,8 +159,8 @@ def _about_two_people(old: Statement, new: Statement) -> bool:
             continue
         if (name | one.names & one.subject) & other.terms or one.roles & other.roles:
             continue
-        # The other does not mention that person, though a change may leave its subject out.
-        if other.person != Subject() or not (new.changes or new.present or old.terms & new.terms):
+        # The other does not mention that person, though it may go on about the same thing.
+        if other.person != Subject() or not old.terms & new.terms:
             return True
     return False
 

@@ -222,3 +222,29 @@ def test_one_conversation_corrects_another(memories):
         memories.kernel.registry.service(CONVERSATIONS).keep(memories, [exchange])
     first, second = search(memories, "which port does the staging database use").data["results"]
     assert "6543" in first["content"] and second["later"] == [first["id"]]
+
+
+def test_a_change_told_in_other_words_is_tied_by_its_topic(store):
+    earlier = save(store, "CI runs on Travis.", "2025-01-14")
+    later = save(store, "Finished porting the pipelines to Buildkite.", "2025-03-16")
+    assert later_of(store, "what CI do we use") == {earlier: [later]}
+
+
+def test_the_ends_of_a_chain_can_be_marked_as_both_true(store):
+    first = save(store, "The cache lifetime is 5 minutes", "2025-01-01")
+    second = save(store, "Raised the cache lifetime to 20 minutes", "2025-03-01")
+    third = save(store, "Raised the cache lifetime to 60 minutes", "2025-09-01")
+    store.update(third, distinct_from=[first])
+    assert later_of(store, "what is the cache lifetime") == {first: [second], second: [third]}
+
+
+def test_neither_a_life_nor_a_fix_is_replaced_by_unrelated_changes(store):
+    store.save("memory_items", "Nuria también es alérgica al kiwi.", happened_at="2025-01-01")
+    save(store, "Friday deploys are fine until 14:00", "2025-01-02", project="shop")
+    save(store, "Uploads got 413 from nginx. A larger body limit fixed it.", "2025-01-03")
+    store.save("memory_items", "Quit caffeine because of palpitations.", happened_at="2025-06-01")
+    store.save(
+        "memory_items", "Dejé la piscina; ahora escalo los viernes.", happened_at="2025-06-02"
+    )
+    save(store, "Upgraded the backend to Python 3.13, no regressions.", "2025-06-03")
+    assert store.call("list_contested").data["pairs"] == []
