@@ -13,6 +13,7 @@ from searching import NOTES, store
 
 from hipocampo import Kernel, Reply
 from hipocampo.plugins.checkpoint import Period
+from hipocampo.services.conversations import CONVERSATIONS
 
 # Making a kernel starts neither a database nor a model.
 SHIPPED = Kernel(home=ROOT / "no-such-home").registry
@@ -129,6 +130,8 @@ def test_every_tool_works_when_a_built_in_is_replaced(
         [{"target": "memoria_vectorial", "content": t, "happened_at": "2020-01-01"} for t in TEXTS]
     )
     for tool in kernel.registry.all("tools").values():
+        if tool.name == "hipocampo_recall_feedback" and not kernel.registry.service(CONVERSATIONS):
+            continue  # Without that plugin nothing is recalled, so there is no recall to mark.
         reply = memories.call(tool.name, arguments_for(memories, tool))
         assert reply.ok, f"{tool.name}: {reply.render()}"
     for pipeline in kernel.pipelines:

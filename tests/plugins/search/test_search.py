@@ -106,9 +106,10 @@ def test_gates_stop_a_confident_search_and_identifiers_force_the_literal_phase(n
         "keyword",
         "context",
         "links",
+        "later",
     ]
-    assert notes.search("rules of cricket").phases[-2:] == ["trigram", "ilike"]
-    assert notes.search("card charged twice in PAY-4812").phases[-2:] == ["links", "ilike"]
+    assert notes.search("rules of cricket").phases[-3:] == ["trigram", "ilike", "later"]
+    assert notes.search("card charged twice in PAY-4812").phases[-3:] == ["links", "ilike", "later"]
 
 
 def test_classic_runs_the_four_phases_alone(notes):
