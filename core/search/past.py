@@ -40,6 +40,9 @@ _FROM_MEMORY = (
 )
 _LEADERS = 10
 _WEAK = 30.0
+_UNSURE = 65.0
+_MOST_LATER = 3
+_STEP = 0.001  # This much evidence puts one candidate just above another.
 _DEMOTION = 0.7  # the share of its evidence that a memory loses if it did not hold yet
 
 
@@ -68,6 +71,7 @@ class Past:
         self._held: dict[int, Span] = {}
         self._all: dict[int, Span] | None = None
         self._premature: dict[int, list[int]] = {}
+        self._chains: dict[int, dict[int, Span]] = {}
         self._memories: dict[int, Memory] = {}
         self._ids: dict[tuple[int, str, int], int] = {}
         self.listed: Period | None = None
@@ -91,7 +95,7 @@ class Past:
         if self._all is not None:
             return self._all
         if (period := self.period) != self._loaded:
-            self._held, self._premature, self._loaded = {}, {}, period
+            self._held, self._premature, self._chains, self._loaded = {}, {}, {}, period
             if period:
                 self._load(period)
         return self._held
@@ -162,6 +166,41 @@ class Past:
             for hit in hits
         ]
 
+    def later_than(self, hit: Hit) -> list[int]:
+        """The keys of later memories of a hit's chain that held beside it then, latest first.
+
+        That happens when one successor retires several, which may be rivals or complements.
+        """
+        if not self.held or not (period := self.period):
+            return []
+        start, end = self._start(hit.time), hit.held_until and self._start(hit.held_until)
+        later = [
+            (since, key)
+            for key, span in self._chains.get(hit.key, {}).items()
+            if start < (since := self._start(span.time)) <= period.last
+            and since < self._start(span.until)
+            and (end is None or since < end)
+        ]
+        return [key for _, key in sorted(later, reverse=True)[:_MOST_LATER]]
+
+    def put_later_first(self) -> None:
+        """Of the memories of one chain that held at the same time, put the later above."""
+        search = self._search
+        if not self.held:
+            return
+        search.phase, leaders = "past", search.describe(search.best(_LEADERS))
+        for hit in sorted(leaders, key=lambda hit: self._start(hit.time)):
+            earlier = search.candidates[hit.key]
+            for key in reversed(self.later_than(hit)):
+                search.add(key, 0.0)
+                if (later := search.candidates[key]).score <= earlier.score:
+                    search.add(key, earlier.score + _STEP - later.score)
+                    later.match_like(earlier)
+                    later.ceiling = min(earlier.ceiling, _UNSURE)
+                    if search.best(1)[0] is later:
+                        search.confidence = min(search.confidence, later.ceiling)
+                earlier = later
+
     def put_successors_back(self) -> None:
         """Make a memory weak if its own predecessor still held then, and give that one its place.
 
@@ -205,6 +244,10 @@ class Past:
             if self._start(until) > first and (start <= last or start >= self._start(until)):
                 spans[key] = Span(row.time, until, succession.successor(key))
         self._held = {key: spans[key] for key in search.scope.superseded(list(spans))}
+        for key, span in self._held.items():
+            end = [key, *(row.key for row in succession.after(key))][-1]
+            self._chains[key] = self._chains.setdefault(end, {})
+            self._chains[key][key] = span
         for key, span in spans.items() if not search.request.as_of else ():
             for row in succession.after(key) if self._start(span.until) > last else ():
                 if self._start(row.time) > last:

@@ -182,6 +182,7 @@ def _run_pipeline(
                 _settle_ties(search)
             if search.listing is None:
                 search.past.put_successors_back()
+                search.past.put_later_first()
             return search, steps
 
 

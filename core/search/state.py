@@ -163,6 +163,13 @@ class Candidate:
         """The id of the passage that matched best, or 0."""
         return max(self.passages, key=self.passages.__getitem__, default=0)
 
+    def match_like(self, other: Candidate) -> None:
+        """Count as matching the query at least as well as a memory that this one stands in for."""
+        if other.similarity is not None:
+            self.similarity = max(other.similarity, self.similarity or 0.0)
+        self.coverage = max(other.coverage, self.coverage)
+        self.as_typed = max(other.as_typed, self.as_typed)
+
 
 Place = tuple[int, int | None]
 """A memory's key, and the id of one of its passages or None for the whole memory."""

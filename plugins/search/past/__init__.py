@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from hipocampo import (
+    Candidate,
     Job,
     Kernel,
     Memories,
@@ -18,10 +19,12 @@ from hipocampo import (
     Options,
     Phase,
     Search,
+    SearchResult,
     Unavailable,
     Writer,
     hookimpl,
 )
+from hipocampo.services.later import RELATION
 from hipocampo.services.past import PAST
 
 if TYPE_CHECKING:
@@ -85,6 +88,17 @@ def hipocampo_jobs() -> list[Offer[Job]]:
 @hookimpl
 def hipocampo_migrations() -> Migrations:
     return Migrations(__name__)
+
+
+@hookimpl
+def hipocampo_after_search(search: Search, result: SearchResult) -> None:
+    """Tie each hit to the later memories of its chain that held at the same time."""
+    scores = {hit.key: hit.score for hit in result.hits}
+    for hit in result.hits:
+        if keys := search.past.later_than(hit):
+            others = [each for each in hit.related.get(RELATION, ()) if each.key not in keys]
+            later = search.describe([Candidate(key) for key in keys], scores)
+            hit.related[RELATION] = [*others, *later]
 
 
 @hookimpl

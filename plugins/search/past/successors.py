@@ -77,7 +77,5 @@ def _stand_in(search: Search, key: int, old: Candidate, old_id: str, evidence: f
     if not new.passages:  # Later phases read a candidate by its best passage.
         own = search.memories.catalogue.passages([key]).get(key, [])
         new.passages = {each.id: new.score for each in own[:1]}
-    if old.similarity is not None:
-        new.similarity = max(old.similarity, new.similarity or 0.0)
-    new.coverage, new.as_typed = max(old.coverage, new.coverage), max(old.as_typed, new.as_typed)
+    new.match_like(old)
     new.ceiling, new.found_through = old.ceiling, old_id

@@ -44,7 +44,8 @@ def as_text(query: str, result: SearchResult, zone: tzinfo, explain: bool) -> st
         budget -= len(shown[hit.key]) + 1
     for hit in result.hits:
         lines += [shown[hit.key], *ties[hit.key]]
-    if any(ties.values()):
+    later = [each for hit in result.hits for each in hit.related.get(RELATION, ())]
+    if any(each.status == "live" for each in later):  # A superseded one can settle nothing.
         lines.append(_SETTLING)
     if any(hit.partial or "…" in shown[hit.key] for hit in result.hits):
         lines.append("get_hipocampo gives the whole of one that is cut (…).")

@@ -132,6 +132,21 @@ def test_what_held_in_a_period_competes_with_the_notes_dated_in_it(memories):
     assert ranked.index(phone) < min(map(ranked.index, old.values()))
 
 
+@pytest.mark.parametrize("as_of", ["2025-06-30", None])
+def test_of_two_that_one_successor_retired_the_later_leads_while_both_held(memories, as_of):
+    first = note(memories, "My levothyroxine dose is 50 mcg", "2025-01-13")
+    second = note(memories, "La endocrina me ha subido la pastilla a 75 mcg", "2025-04-20")
+    note(memories, "New blood results: up to 88 mcg", "2025-10-19", supersedes=[first, second])
+    query = "levothyroxine dose" + ("" if as_of else " in June 2025")
+    later, earlier = memories.search(query, as_of=as_of).hits[:2]
+    assert (later.id, earlier.id) == (second, first) and earlier.score >= GOOD_MATCH
+    assert [each.id for each in earlier.related["later"]] == [second] and not later.related
+    text = memories.call("search_hipocampo", {"query": query, "as_of": as_of}).text
+    assert f"later: id={second} " in text and "To settle it" not in text
+    [alone] = memories.search(query, as_of="2025-03-01").hits
+    assert alone.id == first and not alone.related
+
+
 def test_a_successor_with_an_earlier_date_ends_all_that_came_before(memories):
     madrid = note(memories, "Vivo en Madrid", None, PROFILE)
     lisbon = note(memories, "Vivo en Lisboa", "2025-02-01", PROFILE, supersedes=madrid)
