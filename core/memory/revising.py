@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hipocampo.core.assembly import kinds
-from hipocampo.core.memory import edits, inheritance
+from hipocampo.core.memory import edits, inheritance, times
 from hipocampo.core.memory.fields import parse_id
 from hipocampo.core.memory.model import Draft, Memory, Operation, Receipt
 
@@ -31,6 +31,7 @@ def save(memories: Memories, fields: Mapping[str, Any], supersedes: Iterable[Id]
         work = partial(edits.save, draft=draft, heir=heir, predecessors=predecessors)
         saved = memories.write(work, operation, notices)
     notices += inheritance.describe(saved.memory, saved.inherited, _live(predecessors))
+    notices += _reversals(memories, saved.memory, predecessors, operation)
     return Receipt(saved.memory, operation.id, saved.repeated, notices, saved.inherited)
 
 
@@ -107,7 +108,31 @@ def _revise(
         return None
     taken = [str(name) for name in heir.inherited if getattr(heir, name) != getattr(draft, name)]
     notices += inheritance.describe(memory, taken, _live(predecessors))
+    notices += _reversals(memories, memory, predecessors, operation)
     return Receipt(memory, operation.id, notices=notices, inherited=taken)
+
+
+def _reversals(
+    memories: Memories, memory: Memory, predecessors: Sequence[Memory], operation: Operation
+) -> list[str]:
+    """Point out each retired memory that is later than its successor, which may be a slip."""
+    zone, notices = memories.zone, []
+    for old in _live(predecessors):
+        day, own_day = times.day_of(old.time, zone), times.day_of(memory.time, zone)
+        tied = old.time == memory.time or (
+            day == own_day and (times.is_day(old.time) or times.is_day(memory.time))
+        )
+        saved_later = old.key > memory.key
+        later = (
+            saved_later if tied else times.order(old.time, zone) > times.order(memory.time, zone)
+        )
+        # A memory with no date of its own may well have held before it was saved.
+        if later and (old.happened_at or saved_later):
+            notices.append(
+                f"The retired memory {old.id} ({day}) is the later of the two: {memory.id} is from "
+                f"{own_day}. If that was not meant, run `hipocampo undo {operation.id}`."
+            )
+    return notices
 
 
 def _with_sources(memories: Memories, draft: Draft, known: Collection[str] = ()) -> Draft:

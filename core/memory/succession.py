@@ -67,7 +67,8 @@ class Succession:
     def until(self, key: int) -> datetime | None:
         """When a memory stopped holding: the earliest time of those that came after it.
 
-        A successor that is dated far back can so end several memories at once.
+        A successor that is dated far back can so end several memories at once. One that was
+        both saved and dated earlier is a return to an old state, which began when it was declared.
         """
         path = [self.rows[key]]
         for row in self.after(key):
@@ -78,7 +79,8 @@ class Succession:
             following = self._by_id.get(row.replaced_by)
             ends = [row.ended_at, self._until.get(following.key) if following else None]
             if following and row.status != "merged":
-                ends.append(following.time)
+                returned = following.key < row.key and following.time < row.time
+                ends.append(row.changed_at if returned else following.time)
             elif row.status == "retired" and not row.ended_at:
                 ends.append(row.changed_at)  # All that is known is when it was retired.
             self._until[row.key] = min(filter(None, ends), default=None)

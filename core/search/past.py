@@ -21,7 +21,9 @@ _MAY_HAVE_HELD = """
     SELECT m.key FROM hipocampo.memories m
     LEFT JOIN hipocampo.memories s ON s.namespace = m.namespace AND s.id = m.replaced_by
     WHERE m.namespace = %(namespace)s AND m.status = 'retired'
-      AND coalesce(s.time, m.ended_at, m.changed_at) > %(start)s::timestamptz - interval '1 day'
+      AND CASE WHEN s.key < m.key AND s.time < m.time THEN m.changed_at
+               ELSE coalesce(s.time, m.ended_at, m.changed_at)
+          END > %(start)s::timestamptz - interval '1 day'
       AND (m.time < %(end)s::timestamptz + interval '1 day' OR m.merged <> '{}'
            OR m.time >= least(s.time, m.ended_at))
       AND m.target = ANY(%(targets)s)"""

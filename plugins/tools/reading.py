@@ -95,8 +95,8 @@ def _chain_as_text(chain: list[Link], memory: Memory, zone: tzinfo) -> str:
     for each, until in chain:
         since = times.day_of(each.time, zone)
         held = f"{since} to {times.day_of(until, zone)}" if until else f"since {since}"
-        if until and until < each.time:
-            held = f"until {times.day_of(until, zone)}, noted {since}"
+        if until and times.day_of(until, zone) < since:
+            held = f"dated {since}, but replaced by one from {times.day_of(until, zone)}"
         standing = {"live": "current", "retired": "superseded"}.get(each.status, each.status)
         said = "this memory" if each.key == memory.key else shorten(each.content, 100)
         lines.append(f"- id={each.id} ({held}, {standing}): {said}")

@@ -162,6 +162,28 @@ def test_a_successor_with_an_earlier_date_ends_all_that_came_before(memories):
     assert held == [[a], [c], [c]]
 
 
+def test_retiring_the_later_of_two_is_pointed_out_and_is_a_return_from_now(memories):
+    ibiza = note(memories, "I drive a Seat Ibiza", "2025-01-12")
+    niro = note(memories, "I drive a Kia Niro", "2025-05-18")
+    reply = memories.call("update_hipocampo", {"id": ibiza, "supersedes": [niro]})
+    [notice] = [each for each in reply.notices if "the later of" in each]
+    assert f"memory {niro} (2025-05-18) is the later of the two" in notice
+    assert f"hipocampo undo {reply.data['operation']}" in notice
+    today = datetime.now(memories.zone).date()
+    assert (
+        f"(2025-05-18 to {today}, superseded)" in memories.call("get_hipocampo", {"id": niro}).text
+    )
+    assert found(memories, "what do I drive", as_of="2025-07-01") == [niro, ibiza]
+    assert found(memories, "what do I drive") == [ibiza]
+
+    memories.undo(reply.data["operation"])
+    assert "the later of" not in " ".join(memories.supersede(ibiza, niro).notices)
+    backdated = memories.save(NOTES, "I cycle", happened_at="2025-03-01", supersedes=niro)
+    assert any("the later of the two" in each for each in backdated.notices)
+    text = memories.call("get_hipocampo", {"id": niro}).text
+    assert "dated 2025-05-18, but replaced by one from 2025-03-01" in text
+
+
 @pytest.mark.parametrize("fate", ["delete", "erase"])
 def test_losing_the_successor_leaves_the_dates_as_they_were(memories, jobs, fate):
     getattr(memories, fate)(jobs["Cabify"])
