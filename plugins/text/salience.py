@@ -44,6 +44,7 @@ _ROUTINE = _words(
     |^merged?\s(?:branch|pull|remote|tag|main|master)|^(?:released?|version|tag)\sv?\d[\w.]*$
     |^(?:upd|upgr|refresh|sync)\w*\s(?:\S+\s){0,2}(?:dep(?:s|endenc\w+)|lock\s?file|readme|changelog
         |snapshots?|translations|copyright|submodules?|\S+\.lock|(?:to|from)\sv?\d+\.\d)
+    |^(?:renam|renombr|reorder|reorden)\w*\s(?:some|a\sfew|several|algun[oa]s|un[oa]s|vari[oa]s)
     |typos?|whitespace|lint(?:ing|er)?|prettier|unused\s(?:imports?|variables?)|review\scomments
     |^(?:actualiz|sub[ei])\w*\s(?:\S+\s){0,2}(?:dependencias?|version|readme|traducciones)
     |erratas?|^(?:limpieza|formate\w+|retoques?)"""

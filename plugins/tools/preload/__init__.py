@@ -39,7 +39,7 @@ def preload_context(
 def _marks(kernel: Kernel, options: Options) -> Indexer:
     from hipocampo.plugins.tools.preload.marks import Marks
 
-    return Marks()
+    return Marks(kernel.zone)
 
 
 @hookimpl

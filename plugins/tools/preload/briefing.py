@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from hipocampo import Memories, Reply, public_id
+from hipocampo import Memories, Memory, Reply, public_id
 from hipocampo.plugins.text.shortening import counted, shorten
 from hipocampo.plugins.tools.preload import audience
 from hipocampo.plugins.tools.preload.candidates import Candidates
@@ -29,13 +29,9 @@ def brief(memories: Memories, path: str, name: str, budget: int) -> Reply:
     introductions = (" ".join(opening[:count]).strip() for count in (3, 2, 1, 0))
     introduction = next(each for each in introductions if len(each) <= budget // 4)
 
-    # Later statements take room, which changes what is chosen. This ends once all are known.
-    successors = Successors(memories, reader, wording)
-    while True:
-        layout, notice = briefing.arrange(budget - len(introduction), successors)
-        chosen = [line.memory for each in briefing.sections for line in layout.lines(each)]
-        if not successors.check(filter(None, chosen)):
-            break
+    room = budget - len(introduction)
+    successors = Successors(memories, reader, wording, briefing.shortlist(room))
+    layout, notice = briefing.arrange(room, successors)
 
     rules, *others = (layout.render(each) for each in briefing.sections)
     parts = [introduction, "\n".join(filter(None, [rules, notice])), *others]
@@ -46,7 +42,7 @@ def brief(memories: Memories, path: str, name: str, budget: int) -> Reply:
         section.name: [public_id(line.id) for line in layout.lines(section)]
         for section in briefing.sections
     }
-    omitted = briefing.rules.total - layout.shown(briefing.rules)
+    omitted = layout.left_out(briefing.rules)
     data = {"project": reader.project, "context": text, "ids": ids, "rules_left_out": omitted}
     return Reply(text, data)
 
@@ -63,7 +59,7 @@ class Briefing:
     def __init__(self, candidates: Candidates, budget: int) -> None:
         self._budget = budget
         self.rules = candidates.rules()
-        self._profile, self._vital, self._central = candidates.profile()
+        self._profile, self._certain, self._vital, self._who, self._central = candidates.profile()
         self._upcoming = candidates.upcoming()
         self._decisions = candidates.decisions()
         self._latest = candidates.latest().without(self._upcoming)
@@ -80,16 +76,27 @@ class Briefing:
             self._earlier,
         ]
 
+    def shortlist(self, room: int) -> list[Memory]:
+        """The memories that may be shown, with enough to spare for those that prove outdated."""
+        layouts = [self._fill(Layout(scale * room), scale * self._budget) for scale in (1, 2)]
+        lines = (line for each in layouts for part in self.sections for line in each.lines(part))
+        return list({line.id: line.memory for line in lines if line.memory}.values())
+
     def arrange(self, room: int, successors: Successors) -> tuple[Layout, str]:
         """Choose the lines. If rules are left out, room is kept for a sentence that says so."""
-        layout = self._fill(Layout(room, successors.of))
-        if layout.shown(self.rules) == self.rules.total:
-            return layout, ""
+        kept = [*self.rules.lines, *self._vital, *self._upcoming.lines, *self._latest.lines[:1]]
+        essential = {line.id for line in kept + self._exchanges.lines}
+
+        def within(room: int) -> Layout:
+            layout = Layout(room, successors.of, successors.heirs, essential)
+            return self._fill(layout, self._budget)
+
+        layout = within(room)
         reserved = len(self._notice(self.rules.total)) + len("\n\n")
-        if reserved > room:
+        if not layout.left_out(self.rules) or reserved > room:
             return layout, ""
-        layout = self._fill(Layout(room - reserved, successors.of))
-        omitted = self.rules.total - layout.shown(self.rules)
+        layout = within(room - reserved)
+        omitted = layout.left_out(self.rules)
         return layout, self._notice(omitted) if omitted else ""
 
     def _notice(self, omitted: int) -> str:
@@ -100,23 +107,25 @@ class Briefing:
             how = "`hipocampo list --pinned`"
         return f"{counted(omitted, 'more rule')} did not fit; {how} lists all."
 
-    def _fill(self, layout: Layout) -> Layout:
-        budget = self._budget
+    def _fill(self, layout: Layout, budget: int) -> Layout:
         layout.fill(self.rules, up_to=_RULES_FIRST * budget, skipping=True)
         layout.fill(self._profile, self._vital, up_to=_VITAL_FIRST * budget, skipping=True)
-        layout.fill(self._upcoming, self._upcoming.lines[:2], up_to=0.1 * budget)
+        layout.fill(self._upcoming, self._upcoming.lines[:2], up_to=0.15 * budget)
         layout.fill(self.rules, skipping=True)
-        layout.fill(self._profile, self._vital, up_to=0.4 * budget, skipping=True)
+        layout.fill(self._profile, self._certain, up_to=0.4 * budget, skipping=True)
         layout.fill(self._latest, self._latest.lines[:1])
         for section in (self._upcoming, self._decisions):
             layout.fill(section, section.lines[:1])
         layout.fill(self._exchanges, self._exchanges.lines[:1])
+        layout.fill(self._upcoming, up_to=0.15 * budget)
+        # Who the user is has its own share, however many vital facts there are.
+        layout.fill(self._profile, self._who, up_to=layout.used(self._profile) + 0.1 * budget)
         layout.fill(self._decisions, up_to=0.25 * budget)
+        layout.fill(self._profile, self._vital, up_to=0.4 * budget, skipping=True)
         layout.fill(self._latest, self._latest.lines[:3])
-        layout.fill(self._upcoming, up_to=0.1 * budget)
         layout.fill(self._profile, self._vital + self._central, up_to=0.3 * budget)
         layout.fill(self._exchanges, self._exchanges.lines[:2])
-        if layout.shown(self._decisions) == len(self._decisions.lines):
+        if not layout.has_more(self._decisions):
             layout.fill(self._profile, up_to=0.2 * budget)
         # The rest goes round, a line at a time. Decisions get two turns.
         turns = [self._decisions, self._earlier, self._latest, self._decisions]
@@ -126,7 +135,10 @@ class Briefing:
             pass
         for section in (self._decisions, self._earlier):
             layout.fill(section, skipping=True)
-        if all(layout.shown(each) == len(each.lines) for each in (self._decisions, self._earlier)):
+        if not layout.has_more(self._decisions) and not layout.has_more(self._earlier):
             layout.fill(self._profile)
+            layout.admit_all()
+            for section in (self._decisions, self._latest, self._profile, self._earlier):
+                layout.fill(section, skipping=True)
             layout.fill(self._earlier, self._routine)
         return layout

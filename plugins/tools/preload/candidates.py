@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import UTC, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from hipocampo import Memories, Memory, labels, times
 from hipocampo.plugins.text.salience import Salience, salience
 from hipocampo.plugins.text.shortening import counted
 from hipocampo.plugins.text.terms import fold
-from hipocampo.plugins.tools.preload import vital
+from hipocampo.plugins.tools.preload import plans, vital
 from hipocampo.plugins.tools.preload.audience import Audience
 from hipocampo.plugins.tools.preload.layout import Line, Section
-from hipocampo.plugins.tools.preload.marks import MARKED
+from hipocampo.plugins.tools.preload.marks import MARKED, PLANNED
 from hipocampo.plugins.tools.preload.notes import Note, by_worth, openings
 from hipocampo.plugins.tools.preload.wording import Wording, flat
 from hipocampo.services.conversations import ANSWER, CONVERSATIONS, TARGET
@@ -25,6 +25,7 @@ from hipocampo.services.summaries import AGING, SUMMARIES, PastPeriod
 HANDOVER = "handover"
 _MOST_RANKED = 500  # of each of the notes, the decisions and the profile's facts
 _MOST_RULES = 2500
+_MOST_PLANS = 200
 _MOST_EXCHANGES = 5
 _MOST_PERIODS = 16
 _LARGEST_PERIODS = 2  # In a long history, these reach back beyond the notes that are ranked.
@@ -47,6 +48,16 @@ _DONE = re.compile(
 )
 
 
+class Profile(NamedTuple):
+    """The section, and the parts of it that get room first. `vital` includes `certain`."""
+
+    section: Section
+    certain: list[Line]
+    vital: list[Line]
+    who: list[Line]
+    central: list[Line]
+
+
 class Candidates:
     def __init__(
         self, memories: Memories, audience: Audience, wording: Wording, budget: int
@@ -56,6 +67,7 @@ class Candidates:
         self._params: dict[str, Any] = {
             "project": audience.project,
             "now": wording.now,
+            "yesterday": wording.now.date() - timedelta(days=1),
             "today": times.stored(wording.now.date(), UTC),
         }
         self._past = f"{AGING} AND {audience.own} AND {_NO_FILE_RULE} AND NOT {_AHEAD}"
@@ -69,8 +81,7 @@ class Candidates:
         )
         return Section("rules", "Rules", self._lines(keys, self._wording.whole), total)
 
-    def profile(self) -> tuple[Section, list[Line], list[Line]]:
-        """The section, then those of its lines that are vital, and those that are central."""
+    def profile(self) -> Profile:
         facts = f"""{_SAVED} AND NOT pinned AND memory_type = 'profile'
                     AND {self._audience.applicable}"""
         found = openings(self._sql, facts, _MOST_RANKED, **self._params)
@@ -81,36 +92,53 @@ class Candidates:
             among = f"{facts} AND key = ANY(%(keys)s)"
             found += openings(self._sql, among, _MOST_RANKED, keys=likely, **self._params)
         worth = vital.rate(self._memories, {note.key: note.text for note in found})
+        for key, former in vital.superseded(self._memories).items():
+            if key in worth:
+                worth[key] = max(worth[key], former)
         keys = sorted(worth, key=lambda key: -worth[key])[: self._most]
         vitals = [key for key in keys if worth[key] >= vital.VITAL]
         others = self._load(keys[len(vitals) :])
         central = {fact.id for fact in others if worth[fact.key] >= vital.CENTRAL}
         # Categories take turns, so that many small tastes cannot crowd out a name.
         turns: Counter[tuple[str, ...]] = Counter()
-        for fact in others:
+        for fact in (each for each in others if worth[each.key] < vital.WHO):
             turns[category := tuple(fact.categories[:1])] += 1
             worth[fact.key] -= _CATEGORY_TURN * turns[category]
         others.sort(key=lambda fact: (fact.id not in central, -worth[fact.key]))
         first = self._lines(vitals, lambda fact: self._wording.note(fact, scale=3))
         rest = [Line(fact.id, self._wording.note(fact), fact) for fact in others]
-        return Section("profile", "Profile", first + rest, total), first, rest[: len(central)]
+        certain = first[: sum(worth[key] >= vital.CERTAIN for key in vitals)]
+        who = rest[: sum(worth[fact.key] >= vital.WHO for fact in others)]
+        section = Section("profile", "Profile", first + rest, total)
+        return Profile(section, certain, first, who, rest[: len(central)])
 
     def upcoming(self) -> Section:
-        """What lies ahead, and what is dated today unless it reads as done."""
+        """What lies ahead by its date or its words, and what is dated today and is not done."""
         if not self._audience.known:
             return Section("upcoming", "Upcoming", [])
+        notes = f"{_SAVED} AND NOT pinned AND {self._audience.applicable} AND {_NO_FILE_RULE}"
+        most, zone = max(self._most, _MOST_PLANS), self._memories.zone
         keys, total = self._keys(
-            f"""{_SAVED} AND NOT pinned AND {self._audience.applicable}
-                AND {_NO_FILE_RULE} AND time >= least(%(today)s, %(now)s)
+            f"""{notes} AND time >= least(%(today)s, %(now)s)
                 AND ({_AHEAD} OR time = %(today)s AND memory_type <> 'profile')""",
             "time",
-            max(self._most, 200),
+            most,
         )
-        found = self._load(keys)
-        plans = [each for each in found if not self._is_done(each)]
-        plans.sort(key=lambda each: times.order(each.time, self._memories.zone))
-        lines = [Line(each.id, self._wording.appointment(each), each) for each in plans]
-        return Section("upcoming", "Upcoming", lines, total - len(found) + len(plans))
+        due = {
+            each.id: (each.time, Line(each.id, self._wording.appointment(each), each))
+            for each in self._load(keys)
+            if not self._is_done(each)
+        }
+        today = self._wording.now.date()
+        worded, _ = self._keys(f"{notes} AND {PLANNED} AND NOT {_AHEAD}", "time DESC", most)
+        for each in self._load(worded):
+            days = [first for first, last in plans.days_ahead(each, zone) if last >= today]
+            if days and not _is_handover(each.code):
+                line = Line(each.id, self._wording.note(each, kind="noted: "), each)
+                due[each.id] = times.stored(min(days), zone), line
+        ordered = sorted(due.values(), key=lambda pair: times.order(pair[0], zone))
+        lines = [line for _, line in ordered]
+        return Section("upcoming", "Upcoming", lines, total - len(keys) + len(lines))
 
     def _is_done(self, memory: Memory) -> bool:
         today = self._wording.now.date()
@@ -149,7 +177,9 @@ class Candidates:
             if each.salience != Salience.ROUTINE and not _is_handover(each.code)
         ]
         recent = sum(each.time >= self._wording.now - _RECENT for each in worthy)
-        keys = [each.key for each in worthy[: min(max(recent, _ALWAYS_LATEST), self._most)]]
+        # A hand-over says where work stopped, so older notes need not.
+        least = 1 if worthy and _is_handover(worthy[0].code) else _ALWAYS_LATEST
+        keys = [each.key for each in worthy[: min(max(recent, least), self._most)]]
         return Section("latest", "Latest", self._lines(keys, self._latest_line, by_time=True))
 
     def _latest_line(self, memory: Memory) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from hipocampo import Memory
+
+_DOUBTFUL_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,8 @@ class Later:
     """A statement that may replace a line. It stands under that line, or neither is shown."""
 
     id: str
-    quoted: str | None
-    """The text that quotes it, or None if it is only named."""
-    named: str
+    text: str
+    doubtful: bool
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,39 @@ class Section:
         taken = {line.id for other in others for line in other.lines}
         return replace(self, lines=[line for line in self.lines if line.id not in taken])
 
-    def heading(self, shown: int) -> str:
-        return self.title + (f" ({shown:,} of {self.total:,}):" if shown < self.total else ":")
+    def heading(self, listed: int, left_out: int) -> str:
+        return self.title + (f" ({listed:,} of {listed + left_out:,}):" if left_out > 0 else ":")
+
+
+@dataclass
+class _Entry:
+    line: Line
+    later: list[Later]
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.line.text, *(each.text for each in self.later)])
 
 
 @dataclass
 class Layout:
     left: int
-    later: Mapping[str, Sequence[Later]]
+    later: Mapping[str, Sequence[Later]] | None = None
+    """What stands under each line. If this is given, a memory that it lacks cannot be shown."""
+    heirs: Mapping[str, Line] = field(default_factory=dict)
+    """The lines that take the places of those which they very likely replace."""
+    essential: Collection[str] = ()
+    """The ids of the lines that keep their places whatever may replace them."""
     quoted: set[str] = field(default_factory=set)
-    _placed: dict[str, list[tuple[Line, str]]] = field(default_factory=dict)
+    _placed: dict[str, dict[str, _Entry]] = field(default_factory=dict)
     _used: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._for_doubts = _DOUBTFUL_SHARE * self.left
+
+    def admit_all(self) -> None:
+        """From now on, take the lines that were passed over because of their later statements."""
+        self.heirs, self._for_doubts = {}, float("inf")
 
     def fill(
         self,
@@ -68,39 +91,85 @@ class Layout:
         A line that does not fit ends the filling, so that no lesser one takes its place, unless
         `skipping` is set.
         """
-        for line in section.lines if lines is None else lines:
-            if line.id not in self.quoted and not self._add(section, line, up_to) and not skipping:
+        for line in filter(None, map(self._wanted, section.lines if lines is None else lines)):
+            if not self._add(section, line, up_to) and not skipping:
                 break
 
     def add_next(self, section: Section) -> bool:
         """Add the section's next line, and return whether there was one that fitted."""
-        line = next((line for line in section.lines if line.id not in self.quoted), None)
+        line = next(filter(None, map(self._wanted, section.lines)), None)
         return line is not None and self._add(section, line)
 
+    def has_more(self, section: Section) -> bool:
+        return any(map(self._wanted, section.lines))
+
+    def used(self, section: Section) -> int:
+        return self._used.get(section.name, 0)
+
+    def _wanted(self, line: Line) -> Line | None:
+        """The line to add for a candidate, or None if it is shown already or has to wait."""
+        if line.id in self.quoted:
+            return None
+        if line.id in self.essential:
+            return line
+        if heir := self.heirs.get(line.id):
+            return None if heir.id in self.quoted else replace(heir, place=line.place)
+        return None if self._doubts(line) > max(self._for_doubts, 0) else line
+
+    def _under(self, line: Line) -> list[Later]:
+        """A doubtful statement is not repeated if the reader sees it anyway."""
+        later = self.later.get(line.id, ()) if self.later else ()
+        return [each for each in later if not (each.doubtful and each.id in self.quoted)]
+
+    def _doubts(self, line: Line) -> int:
+        return sum(len(each.text) + 1 for each in self._under(line) if each.doubtful)
+
     def _add(self, section: Section, line: Line, up_to: float = float("inf")) -> bool:
-        later = self.later.get(line.id, ())
-        fresh = {each.id: each.quoted for each in later if each.id not in self.quoted}
-        text = "\n".join([line.text, *(fresh.get(each.id) or each.named for each in later)])
-        cost, used = len(text) + 1, self._used.get(section.name, 0)
-        if not used:
-            cost += len(f"\n\n{section.heading(max(section.total - 1, 0))}")
-        if cost > min(self.left, up_to - used):
+        if line.memory and self.later is not None and line.id not in self.later:
             return False
-        self._placed.setdefault(section.name, []).append((line, text))
-        self.quoted.update([line.id, *(id for id, quoted in fresh.items() if quoted)])
-        self._used[section.name], self.left = used + cost, self.left - cost
+        entry, placed = _Entry(line, self._under(line)), self._placed.setdefault(section.name, {})
+        likely = [each for each in entry.later if not each.doubtful]
+        # A later statement that is a line of this section moves here, so it is not read twice.
+        moved = [
+            each.id for each in likely if each.id in placed and placed[each.id].text in each.text
+        ]
+        cost = len(entry.text) + 1 - sum(len(placed[id].text) + 1 for id in moved)
+        if not placed:
+            cost += len(f"\n\n{section.heading(section.total, section.total)}")
+        if cost > min(self.left, up_to - self.used(section)):
+            return False
+        for id in moved:
+            del placed[id]
+        placed[line.id] = entry
+        self._spend(section.name, cost)
+        self._for_doubts -= self._doubts(line)
+        self.quoted.update([line.id, *(each.id for each in likely)])
+        if self.later:
+            self._drop_repeated_doubts()
         return True
 
-    def lines(self, section: Section) -> list[Line]:
-        return [line for line, _ in self._in_order(section)]
+    def _drop_repeated_doubts(self) -> None:
+        for name, placed in self._placed.items():
+            for entry in (each for each in placed.values() if each.later):
+                before, entry.later = len(entry.text), self._under(entry.line)
+                self._spend(name, len(entry.text) - before)
+                self._for_doubts += before - len(entry.text)
 
-    def shown(self, section: Section) -> int:
-        """How many of a section's candidates are quoted, there or elsewhere."""
-        return sum(line.id in self.quoted for line in section.lines)
+    def _spend(self, name: str, cost: int) -> None:
+        self._used[name] = self._used.get(name, 0) + cost
+        self.left -= cost
+
+    def lines(self, section: Section) -> list[Line]:
+        return [entry.line for entry in self._in_order(section)]
+
+    def left_out(self, section: Section) -> int:
+        """How many of a section's total are quoted nowhere."""
+        return section.total - sum(line.id in self.quoted for line in section.lines)
 
     def render(self, section: Section) -> str:
-        texts = [text for _, text in self._in_order(section)]
-        return "\n".join([section.heading(self.shown(section)), *texts]) if texts else ""
+        texts = [entry.text for entry in self._in_order(section)]
+        heading = section.heading(len(texts), self.left_out(section))
+        return "\n".join([heading, *texts]) if texts else ""
 
-    def _in_order(self, section: Section) -> list[tuple[Line, str]]:
-        return sorted(self._placed.get(section.name, []), key=lambda pair: pair[0].place)
+    def _in_order(self, section: Section) -> list[_Entry]:
+        return sorted(self._placed.get(section.name, {}).values(), key=lambda each: each.line.place)

@@ -1,55 +1,80 @@
-"""Finds the later statements that must stand under the lines of a briefing."""
+"""Finds the later statements that stand under the lines of a briefing, or take their places."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from datetime import timedelta
 
 from hipocampo import Memories, Memory, times
 from hipocampo.plugins.tools.preload.audience import Audience
-from hipocampo.plugins.tools.preload.layout import Later
+from hipocampo.plugins.tools.preload.layout import Later, Line
 from hipocampo.plugins.tools.preload.wording import Wording
-from hipocampo.services.later import CHANGES, MARKER
+from hipocampo.services.conversations import TARGET
+from hipocampo.services.later import CHANGES, MARKER, Contest
 
 _OPENING = f"  {MARKER} later, may replace it: "
-_MOST_NAMED = 4
+_VERY_LIKELY = 0.85
+_LIKELY = 0.5
+_DOUBTFUL_LENGTH = 90
 
 
 class Successors:
-    def __init__(self, memories: Memories, audience: Audience, wording: Wording) -> None:
-        self._memories, self._audience, self._wording = memories, audience, wording
-        self._finder = memories.kernel.registry.service(CHANGES)
-        self.of: dict[str, list[Later]] = {}
-        """What stands under each line that has been checked, by the line's id."""
+    def __init__(
+        self, memories: Memories, audience: Audience, wording: Wording, lines: Sequence[Memory]
+    ) -> None:
+        self._zone, self._audience, self._wording = memories.zone, audience, wording
+        found: dict[str, list[Contest]] = {each.id: [] for each in lines}
+        finder = memories.kernel.registry.service(CHANGES)
+        for contest in finder.later_than(memories, lines) if finder and lines else []:
+            if self._counts(contest):
+                found[contest.earlier.id].append(contest)
+        wording.prepare(each.later for contests in found.values() for each in contests)
 
-    def check(self, memories: Iterable[Memory]) -> bool:
-        """Look up those not yet checked, and return whether any of them has a later statement."""
-        fresh = [each for each in memories if each.id not in self.of]
-        found: dict[str, list[Memory]] = {each.id: [] for each in fresh}
-        if self._finder and fresh:
-            for contest in self._finder.later_than(self._memories, fresh):
-                # What another project does replaces nothing here, unless it is about the user.
-                if contest.earlier.memory_type == "profile" or self._audience.covers(contest.later):
-                    found[contest.earlier.id].append(contest.later)
-        self.of |= {memory_id: self._under(later) for memory_id, later in found.items()}
-        return any(found.values())
+        self.heirs: dict[str, Line] = {}
+        """The line that very likely replaces another, by the id of that other."""
+        for id, contests in list(found.items()):
+            if heir := self._heir(contests):
+                self.heirs[id] = Line(heir.id, wording.successor(heir), heir)
+                # A line's contests include what may replace its successors.
+                onward = [each for each in contests if self._time(each.later) > self._time(heir)]
+                found.setdefault(heir.id, onward)
+        self._found = found
+        self.of = {id: self._under(contests) for id, contests in found.items()}
+        """What stands under each line, by the line's id."""
 
-    def _under(self, found: list[Memory]) -> list[Later]:
-        """The likeliest and the latest statements are quoted, and a few others named."""
-        if not found:
+    def _counts(self, contest: Contest) -> bool:
+        if self._audience.may_quote(contest.later):
+            return True
+        # What another project does replaces nothing here, unless it is about the user.
+        applies = contest.earlier.memory_type == "profile" or self._audience.covers(contest.later)
+        return applies and contest.likelihood >= _LIKELY
+
+    def _heir(self, contests: list[Contest]) -> Memory | None:
+        """Captured text is only evidence, so it never takes the place of a note."""
+        sure = [each.later for each in contests if each.likelihood >= _VERY_LIKELY]
+        last = max(sure, key=self._time, default=None)
+        return last if last and last.target != TARGET and self._audience.may_quote(last) else None
+
+    def _under(self, contests: list[Contest]) -> list[Later]:
+        """The likeliest statement, and the last likely one after it, which may end the chain."""
+        if not contests:
             return []
-        zone = self._memories.zone
-        likeliest = found[0]
-        found.sort(key=lambda each: (times.order(each.time, zone), each.key), reverse=True)
-        quoted = {each.id: each for each in (found[0], likeliest)}
-        shown = [each for each in found if each.id in quoted or each in found[:_MOST_NAMED]]
-        self._wording.prepare(shown)
-        return [
-            Later(
-                each.id,
-                _OPENING + self._wording.successor(each)
-                if each.id in quoted and self._audience.may_quote(each)
-                else None,
-                f"{_OPENING}{self._wording.id(each)} {times.day_of(each.time, zone)}",
-            )
-            for each in shown
-        ]
+        first = max(contests, key=lambda each: (each.likelihood, self._time(each.later)))
+        onward = self._found.get(first.later.id, []) if first.likelihood >= _LIKELY else []
+        likely = [each for each in contests + onward if each.likelihood >= _LIKELY]
+        last = max([first, *likely], key=lambda each: self._time(each.later))
+        return [self._later(each) for each in ([first] if last is first else [first, last])]
+
+    def _later(self, contest: Contest) -> Later:
+        later, doubtful = contest.later, contest.likelihood < _LIKELY
+        if not self._audience.may_quote(later):
+            day = times.day_of(later.time, self._zone)
+            text = f"{self._wording.id(later)} {day} (said outside this project; open it to check)"
+        elif doubtful and not later.pinned:
+            text = self._wording.note(later, _DOUBTFUL_LENGTH / self._wording.limit)
+        else:
+            text = self._wording.successor(later)
+        return Later(later.id, _OPENING + text, doubtful)
+
+    def _time(self, memory: Memory) -> tuple[timedelta, bool, int]:
+        return (*times.order(memory.time, self._zone), memory.key)

@@ -22,10 +22,16 @@ from hipocampo.services.vectors import StoredVectors, stored_vectors
 
 VITAL = 0.6
 """The worth, on a scale of about 0 to 1, from which a fact counts as vital."""
+CERTAIN = 0.7
+"""The worth from which a vital fact goes before the project's decisions."""
+WHO = 0.58
+"""The worth of the user's name, home and job. They share it, so that the latest comes first."""
 CENTRAL = 0.45
 """The worth under which a fact counts as trivia."""
 _READ = 400
 _NEAREST = 200
+_MOST_SUPERSEDED = 100
+
 
 _HEALTH = r"""
     all?erg\w+|anaphyla\w+|anafila\w+|epi-?pen|adrenalin\w*|epine\w+|intoleran\w+|co?eliac\w*|gluten
@@ -51,6 +57,11 @@ _LIMITS = r"""
     |must\s(?:never|avoid)|no\s(?:pued[oe]|deb[oe])\s(?!soportar|ver\sni)\w+|prohibid[oa]|forbidden
     |vegan[oa]?|vegetarian[oa]?|halal|kosher|(?:never|not|n't)\s(?:eat|drink)s?|no\s(?:com[oe]|beb[oe])
     |visa|visado|work\spermit"""
+_OWN_LIFE = r"""
+    (?:^|i\s|we\s|user\s)(?:now\s|have\s)?(?:lives?\sin|works?\s(?:at|as|for)|moved\sto|relocated)
+    |(?:^|usuari[oa]\s)(?:vive\sen|trabaja\s(?:en|como|de|para)|se\sllama|name\sis)|my\sname\sis
+    |viv(?:o|imos)\sen|trabajo\s(?:en|como|de|para)|me\sllamo|(?:^|i\s\w+\s|i've\sbeen\s)promoted
+    |me\shan\sascendido|(?:my|a)\snew\sjob|mi\snuevo\strabajo|la\smudanza|(?:me|nos)\s(?:he\w*\s)?mud\w+"""
 _IDENTITY = r"""
     name\sis|called|(?:me|se)\sllam[oa]|pronouns|pronombres|liv(?:e|es)\sin|viv[oe]\sen|time\s?zone
     |zona\shoraria|works?\s(?:at|as|for)|trabaj[oa]\s(?:en|como|de|para)|married|casad[oa]
@@ -64,6 +75,7 @@ _CUES = [
         (_HEALTH, 1.0, 0.35, VITAL),
         (_DEPENDANTS, 0.8, 0.25, CENTRAL),
         (_LIMITS, 0.7, 0.2, CENTRAL),
+        (_OWN_LIFE, WHO, 0.15, WHO),
         (_IDENTITY, 0.5, 0.15, CENTRAL),
     ]
 ]
@@ -85,7 +97,8 @@ def worth(text: str, estimate: float | None) -> float:
     """A fact's worth, from its words and from the model's estimate if there is one."""
     folded = fold_for_patterns(text[:_READ])
     alone, bonus, least = next((each for cue, each in _CUES if cue.search(folded)), (0.1, 0, 0))
-    return alone if estimate is None else max(estimate + bonus, least)
+    value = alone if estimate is None else max(estimate + bonus, least)
+    return WHO if least == WHO and value < CERTAIN else value
 
 
 def rate(memories: Memories, texts: Mapping[int, str]) -> dict[int, float]:
@@ -94,6 +107,27 @@ def rate(memories: Memories, texts: Mapping[int, str]) -> dict[int, float]:
     known = vectors.of_memories(list(texts)) if vectors else {}
     estimates = {key: float(row @ model().slopes) + model().intercept for key, row in known.items()}
     return {key: worth(text, estimates.get(key)) for key, text in texts.items()}
+
+
+def superseded(memories: Memories) -> dict[int, float]:
+    """The worth that facts take over, by key, from those that they superseded.
+
+    "Started at Acme today" says where the user works only because it replaced "I work at Zeta".
+    It is never taken for vital on that ground: "The rash is gone" ends a concern.
+    """
+    former = memories.catalogue.where(
+        f"""status = 'retired' AND memory_type = 'profile' AND replaced_by IS NOT NULL
+            ORDER BY key DESC LIMIT {_MOST_SUPERSEDED}"""
+    )
+    successors, ends = {each.id: each.replaced_by for each in former}, []
+    for fact in former:
+        if worth(fact.content, None) >= CENTRAL:
+            end, onward = fact.replaced_by, dict(successors)
+            while end in onward:
+                end = onward.pop(end)
+            ends.append(end)
+    heirs = memories.catalogue.where("id = ANY(%(ids)s)", ids=ends) if ends else []
+    return {each.key: WHO for each in heirs}
 
 
 def likely(memories: Memories) -> list[int]:
