@@ -5,10 +5,11 @@ Arguments come from each tool's schema, so a new tool is covered as soon as it i
 
 import re
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pytest
 from mcp_hosts import serving
+from recalling import PORT, WHICH_PORT, Session, exchange, logged, note
 
 from hipocampo import Kernel, Reply, hookimpl, tool
 from hipocampo.transports.tokens import Tokens
@@ -20,11 +21,13 @@ LABELS = {
     "project": "atlas",
     "project_path": "/srv/atlas",
     "session_id": "monday",
+    "session": "monday",
     "code": "vault",
     "memory_type": "decision",
     "happened_at": "2020-03-01",
     "created_after": "2019-01-01",
     "created_before": "2099-01-01",
+    "as_of": "2021-01-01",
     "pipeline": "classic",
 }
 
@@ -35,6 +38,8 @@ class Handles:
 
     ids: list
     operation: int
+    quotation: dict = field(default_factory=dict)
+    """A logged recall, and the memory that it quoted."""
 
 
 def fill(memories, word, notes):
@@ -55,6 +60,16 @@ def fill(memories, word, notes):
     ]
     fact = memories.call("profile_hipocampo", {"summary": f"My wife's vault is {word}"}).data
     return Handles([saved[-1]["id"], fact["id"], saved[-2]["id"]], saved[-1]["operation"])
+
+
+def converse(memories, word, handles):
+    """Adds a captured exchange and two logged recalls."""
+    exchange(memories, f"Is the safe {word}?", f"It is {word}.", session="monday", project="atlas")
+    quoted, session = note(memories, PORT), Session(memories, name="tuesday")
+    session.ask(WHICH_PORT)
+    handles.quotation = {"recall": logged(memories)[0]["id"], "id": quoted.id}
+    session.ask(f"who else knows about the {word} shipment?")
+    return handles
 
 
 def values_for(name, schema, handles):
@@ -89,6 +104,8 @@ def calls_of(offered, handles):
     schema = offered.arguments.model_json_schema()
     values = {name: values_for(name, each, handles) for name, each in schema["properties"].items()}
     required = {name: values[name][0] for name in schema.get("required", [])}
+    if "recall" in required:
+        required |= handles.quotation
     switches = {name: some[0] for name, some in values.items() if isinstance(some[0], bool)}
     calls = [required]
     for base in (required, required | switches):
@@ -109,6 +126,7 @@ def rows_of(memories):
 def comparable(text, namespace):
     """Without what differs between any two runs: names, random ids, times, sizes and order."""
     text = re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "UUID", text.replace(namespace, ""))
+    text = re.sub(r"\bid=[0-9a-f]{8}\b", "UUID", text)  # A briefing shortens them.
     text = re.sub(r"\d{4}-\d\d-\d\d[T ][\d:.]+", "TIME", text)
     text = re.sub(r"\d[\d,.]* ?(ms|s|[kKMG]i?B|bytes)\b|\d+\.\d+(e-?\d+)?", "N", text)
     return " ".join(sorted(re.findall(r"\w+", text)))
@@ -122,7 +140,8 @@ class Walk:
 
     def newcomer(self):
         memories = self.kernel.memories(f"guest-{uuid.uuid4().hex}")
-        return memories, Tokens(self.kernel).create(memories.namespace), fill(memories, "ámbar", 2)
+        handles = converse(memories, "ámbar", fill(memories, "ámbar", 2))
+        return memories, Tokens(self.kernel).create(memories.namespace), handles
 
     def call(self, token, offered, arguments):
         if offered.for_agents:
@@ -145,7 +164,7 @@ class Walk:
     def leaks(self):
         alone = self.what_a_newcomer_sees()
         owner = self.kernel.memories(f"{SECRET}-{uuid.uuid4().hex}")
-        theirs = fill(owner, SECRET, 60)
+        theirs = converse(owner, SECRET, fill(owner, SECRET, 60))
         owner.search(f"vault {SECRET}")
         owner.call("hipocampo_checkpoint", {"dry_run": False})
         owner.call("hipocampo_stats")
@@ -192,7 +211,9 @@ class Leaky:
 @pytest.fixture
 def walk(new_database, tmp_path, probe):
     plugins = {"probe": probe, "leaky": Leaky()}
-    with Kernel(home=tmp_path, database_url=new_database(), extra_plugins=plugins) as kernel:
+    # What tuning fits depends on timings, so two runs could differ. It gets no time to replay.
+    settings = {"extra_plugins": plugins, "tasks": {"tune": {"seconds": 1e-9}}}
+    with Kernel(home=tmp_path, database_url=new_database(), **settings) as kernel:
         kernel.start_background = lambda: None
         with serving(kernel) as site:
             yield Walk(kernel, site)
