@@ -13,6 +13,7 @@ import yaml
 from hipocampo import Kernel
 from hipocampo.plugins.commands.connect import skill
 from hipocampo.plugins.commands.connect.skill import SKILL
+from hipocampo.services import conversations, later
 
 SETTINGS, INSTALLED = ".claude/settings.json", ".claude/skills/hipocampo/SKILL.md"
 THEIRS = """{
@@ -98,7 +99,9 @@ def test_the_skill_names_only_real_tools_and_arguments(home):
             name: tool for name, tool in kernel.registry.all("tools").items() if tool.for_agents
         }
     arguments = {name for tool in tools.values() for name in tool.arguments.model_fields}
-    spans = [ast.parse(span, mode="eval").body for span in re.findall("`(.+?)`", body)]
+    marks = {later.MARKER, conversations.TYPE, f"<{conversations.INJECTION_TAG}>"}  # of replies
+    quoted = [span for span in re.findall("`([^`\n]+)`", body) if span not in marks]
+    spans = [ast.parse(span, mode="eval").body for span in quoted]
     assert len(spans) > 10
     for span in spans:
         if isinstance(span, ast.Name):
