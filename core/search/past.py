@@ -102,6 +102,11 @@ class Past:
                 self._load(period)
         return self._held
 
+    @property
+    def premature(self) -> list[int]:
+        """The keys of the memories from after a named period, whose predecessors held in it."""
+        return list(self._premature) if self.held else []
+
     def has_others(self) -> bool:
         """Whether any superseded memory outside `held` may lead to one in the searched targets."""
         search = self._search
@@ -215,8 +220,11 @@ class Past:
         for key in premature:
             successor = search.candidates[key]
             for earlier in held.keys() & self._premature[key] if key in leaders else ():
-                found = search.candidates.get(earlier)
-                search.add(earlier, max(successor.score - (found.score if found else 0.0), 0.0))
+                search.add(earlier, 0.0)
+                if (found := search.candidates[earlier]).score < successor.score:
+                    search.add(earlier, successor.score - found.score)
+                    found.match_like(successor)
+                    found.ceiling = min(found.ceiling, successor.ceiling, _UNSURE)
             search.add(key, -_DEMOTION * abs(successor.score) - 1e-6)
             successor.ceiling = min(successor.ceiling, _WEAK)
         if leaders[0] in premature:

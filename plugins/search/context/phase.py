@@ -13,6 +13,7 @@ from typing import Any
 from hipocampo import Candidate, Hit, Search, read_weights
 from hipocampo.plugins.search.context.exchanges import favour_prompts
 from hipocampo.plugins.search.context.mismatches import doubt_mismatches
+from hipocampo.plugins.text.terms import terms
 from hipocampo.services.conversations import ANSWER
 
 WEIGHTS = read_weights(__package__)
@@ -20,6 +21,7 @@ WEIGHTS = read_weights(__package__)
 _LEADERS = 10
 _MOST_PASSAGES = 64  # Counting stops here, so that a huge memory costs no more time.
 _NEAR_PERIOD = 0.8  # Just outside a period, since things are often told a few days later.
+_BEFORE_PERIOD = 0.9  # For a question about a state, which an earlier memory answers as well.
 _FADING = timedelta(days=4)
 _PULL = {1: 1.1, 2: 0.88, -1: 0.88, -2: 0.66}  # by the memory's place after its neighbour
 _FULL_REMARK = 200  # characters
@@ -75,9 +77,25 @@ def _favour_period(search: Search, dated: Sequence[Any]) -> dict[int, float]:
         else:
             timely[row.key] = 1.0
             search.candidates[row.key].coverage += period.share
-    timely |= dict.fromkeys(_held_then(search, dated, period.start), 1.0)
+    if words := search.traits.get("state_in"):
+        for key in _stood_then(search, dated, period.start, words):
+            timely[key] = max(timely.get(key, 0.0), _BEFORE_PERIOD)
+    else:
+        timely |= dict.fromkeys(_held_then(search, dated, period.start), 1.0)
     search.add_features([(key, None) for key in timely], {"in_period": [*timely.values()]}, WEIGHTS)
     return timely
+
+
+def _stood_then(search: Search, dated: Sequence[Any], start: datetime, words: str) -> set[int]:
+    """The memories that may tell how things stood in the period, although dated outside it.
+
+    Those are the earlier ones, the later ones that name the period, and the successors of what
+    held then, which hand their place to their predecessors at the end of the search.
+    """
+    named, leaders = set(terms(words)), search.describe(search.best(_LEADERS))
+    keys = {row.key for row in dated if row.time < start}
+    keys |= {hit.key for hit in leaders if named and named <= set(terms(hit.content))}
+    return keys | (search.candidates.keys() & {*search.past.held, *search.past.premature})
 
 
 def _held_then(search: Search, dated: Sequence[Any], start: datetime) -> list[int]:

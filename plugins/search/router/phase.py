@@ -8,6 +8,7 @@ from datetime import datetime
 from hipocampo import Search, labels, times
 from hipocampo.plugins.search.router.periods import TimeAsked, read_time
 from hipocampo.plugins.search.router.resuming import asks_where_work_was_left, list_latest_work
+from hipocampo.plugins.search.router.states import state_asked
 from hipocampo.plugins.search.router.verbatim import find_verbatim
 from hipocampo.plugins.text.terms import terms
 
@@ -53,6 +54,9 @@ class RouterPhase:
             if not asked.has_subject and _list(search, asked, now):
                 return
             search.verbatim, search.period = find_verbatim(query), asked.period
+            if asked.period and not search.request.as_of and (state := state_asked(query, now)):
+                search.query, search.traits["state_in"] = state
+                search.period = asked.period._replace(share=0.0)
             if asked.latest:
                 search.traits["latest"] = True
                 # An old note that calls itself the latest must gain nothing from that word.

@@ -132,6 +132,26 @@ def test_what_held_in_a_period_competes_with_the_notes_dated_in_it(memories):
     assert ranked.index(phone) < min(map(ranked.index, old.values()))
 
 
+def test_a_question_about_a_state_finds_what_held_and_one_about_an_event_its_month(memories):
+    standup = note(memories, "Standup is at 10:15 from now on", "2025-01-13")
+    note(memories, "Adelantamos la daily a las 9:00", "2025-11-09", supersedes=standup)
+    job = note(memories, "I work at Nubetel as a backend engineer", "2025-01-11", PROFILE)
+    car = note(memories, "I drive a 2014 Seat Ibiza", "2025-01-12", PROFILE)
+    note(memories, "Sold the Ibiza and picked up a Kia Niro", "2025-05-18", supersedes=car)
+    note(memories, "We travelled to Rome for a week", "2025-01-20")
+    trip = note(memories, "Fuimos de viaje a Lisboa con Lucía y Dani", "2025-03-30")
+    note(memories, "My partner Dani is a nurse and works night shifts", "2025-03-02", PROFILE)
+    note(memories, "Sprint 5 planning, nothing unusual", "2025-03-11")
+    for query, first in [
+        ("¿a qué hora era la daily en marzo de 2025?", standup),
+        ("¿qué coche tenía en marzo de 2025?", car),
+        ("who was my employer in March 2025", job),
+        ("where did we travel in March 2025", trip),
+    ]:
+        assert found(memories, query)[0] == first, query
+    assert memories.search("¿a qué hora era la daily en marzo de 2025?").confidence >= GOOD_MATCH
+
+
 @pytest.mark.parametrize("as_of", ["2025-06-30", None])
 def test_of_two_that_one_successor_retired_the_later_leads_while_both_held(memories, as_of):
     first = note(memories, "My levothyroxine dose is 50 mcg", "2025-01-13")
