@@ -64,8 +64,8 @@ class Briefing:
         self._decisions = candidates.decisions()
         self._latest = candidates.latest().without(self._upcoming)
         self._exchanges = candidates.exchanges()
-        earlier, self._routine = candidates.earlier()
-        self._earlier = earlier.without(self._upcoming, self._decisions, self._latest)
+        earlier, self._routine = candidates.earlier(self._latest)
+        self._earlier = earlier.without(self._upcoming, self._decisions)
         self.sections: list[Section] = [
             self.rules,
             self._profile,
@@ -127,11 +127,12 @@ class Briefing:
         layout.fill(self._exchanges, self._exchanges.lines[:2])
         if not layout.has_more(self._decisions):
             layout.fill(self._profile, up_to=0.2 * budget)
-        # The rest goes round, a line at a time. Decisions get two turns.
+        # The rest goes round, a line at a time. Decisions get two turns. One that seems outdated
+        # may still hold, so it comes back, with its later statement, after the others.
         turns = [self._decisions, self._earlier, self._latest, self._decisions]
         facts = replace(self._profile, lines=self._vital + self._central)
         turns += [self._upcoming, facts, self._exchanges]
-        while turns := [each for each in turns if layout.add_next(each)]:
+        while turns := [each for each in turns if layout.add_next(each, each is self._decisions)]:
             pass
         for section in (self._decisions, self._earlier):
             layout.fill(section, skipping=True)

@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from hipocampo import Memories, Memory, labels, times
-from hipocampo.plugins.text.salience import Salience, salience
+from hipocampo import Memories, Memory, times
+from hipocampo.plugins.text.salience import Salience
 from hipocampo.plugins.text.shortening import counted
-from hipocampo.plugins.text.terms import fold
-from hipocampo.plugins.tools.preload import plans, vital
+from hipocampo.plugins.tools.preload import vital
 from hipocampo.plugins.tools.preload.audience import Audience
 from hipocampo.plugins.tools.preload.layout import Line, Section
 from hipocampo.plugins.tools.preload.marks import MARKED, PLANNED
-from hipocampo.plugins.tools.preload.notes import Note, by_worth, openings
+from hipocampo.plugins.tools.preload.notes import Note, by_worth, of_type, openings
+from hipocampo.plugins.tools.preload.progress import is_done, is_handover
 from hipocampo.plugins.tools.preload.wording import Wording, flat
 from hipocampo.services.conversations import ANSWER, CONVERSATIONS, TARGET
 from hipocampo.services.summaries import AGING, SUMMARIES, PastPeriod
 
-HANDOVER = "handover"
 _MOST_RANKED = 500  # of each of the notes, the decisions and the profile's facts
 _MOST_RULES = 2500
 _MOST_PLANS = 200
@@ -31,6 +29,8 @@ _MOST_PERIODS = 16
 _LARGEST_PERIODS = 2  # In a long history, these reach back beyond the notes that are ranked.
 _LARGE_STORE = 20_000  # memories; beyond this, summarising a long history would delay a hook
 _SHORTEST_LINE = 40
+_LINE_START = 17  # characters, for the id and the date
+_SPARE = 1.25
 _SHORTEST_EXCHANGE = 40  # "Thanks" and its answer say nothing of the work.
 _RECENT = timedelta(days=7)
 _ALWAYS_LATEST = 3  # These show where work stopped, however long ago that was.
@@ -42,10 +42,6 @@ _IS_DAY = times.sql_is_day("time")
 # A time within a minute of the save is the work of a clock that runs fast, and is no plan.
 _AHEAD = f"""(time >= least(%(today)s, %(now)s) AND CASE WHEN {_IS_DAY} THEN time > %(today)s
     ELSE time > %(now)s AND time > saved_at + interval '1 minute' END)"""
-_DONE = re.compile(
-    r"\W*(?:(?:we|i|today)\W+)*(?:\w+[^e]ed|was|did|had|went|wrote|made|built|found|sent|ran|met)\b"
-    r"|\W*(?:hoy\W+)?(?:he|hemos|hice|hicimos|fui|fuimos|\w{3,}(?:ad|id)[oa]s?)\b"
-)
 
 
 class Profile(NamedTuple):
@@ -82,20 +78,18 @@ class Candidates:
         return Section("rules", "Rules", self._lines(keys, self._wording.whole), total)
 
     def profile(self) -> Profile:
-        facts = f"""{_SAVED} AND NOT pinned AND memory_type = 'profile'
-                    AND {self._audience.applicable}"""
-        found = openings(self._sql, facts, _MOST_RANKED, **self._params)
-        total = len(found)
-        if total == _MOST_RANKED:
-            found += openings(self._sql, f"{facts} AND {MARKED}", _MOST_RANKED, **self._params)
-            total, likely = self._count(facts), vital.likely(self._memories)
-            among = f"{facts} AND key = ANY(%(keys)s)"
-            found += openings(self._sql, among, _MOST_RANKED, keys=likely, **self._params)
+        facts = f"{_SAVED} AND NOT pinned AND {self._audience.applicable}"
+        found, total = self._of_type("profile", facts)
+        if total > len(found):
+            found += self._of_type("profile", f"{facts} AND {MARKED}")[0]
+            among, likely = f"{facts} AND key = ANY(%(keys)s)", vital.likely(self._memories)
+            found += self._of_type("profile", among, keys=likely)[0]
         worth = vital.rate(self._memories, {note.key: note.text for note in found})
         for key, former in vital.superseded(self._memories).items():
             if key in worth:
                 worth[key] = max(worth[key], former)
-        keys = sorted(worth, key=lambda key: -worth[key])[: self._most]
+        notes = {note.key: note for note in found}
+        keys = self._enough(notes[key] for key in sorted(worth, key=lambda key: -worth[key]))
         vitals = [key for key in keys if worth[key] >= vital.VITAL]
         others = self._load(keys[len(vitals) :])
         central = {fact.id for fact in others if worth[fact.key] >= vital.CENTRAL}
@@ -127,33 +121,28 @@ class Candidates:
         due = {
             each.id: (each.time, Line(each.id, self._wording.appointment(each), each))
             for each in self._load(keys)
-            if not self._is_done(each)
+            if not is_done(each, self._wording.now)
         }
-        today = self._wording.now.date()
         worded, _ = self._keys(f"{notes} AND {PLANNED} AND NOT {_AHEAD}", "time DESC", most)
-        for each in self._load(worded):
-            days = [first for first, last in plans.days_ahead(each, zone) if last >= today]
-            if days and not _is_handover(each.code):
-                line = Line(each.id, self._wording.note(each, kind="noted: "), each)
-                due[each.id] = times.stored(min(days), zone), line
+        due |= self._worded_plans(worded) if worded else {}
         ordered = sorted(due.values(), key=lambda pair: times.order(pair[0], zone))
         lines = [line for _, line in ordered]
         return Section("upcoming", "Upcoming", lines, total - len(keys) + len(lines))
 
-    def _is_done(self, memory: Memory) -> bool:
-        today = self._wording.now.date()
-        if memory.time != self._params["today"]:
-            return False
-        if times.day_of(memory.saved_at, self._memories.zone) < today:
-            return False
-        worded = salience(memory.content, memory.memory_type) != Salience.PLAIN
-        return worded or _is_handover(memory.code) or bool(_DONE.match(fold(memory.content[:80])))
+    def _worded_plans(self, keys: list[int]) -> dict[str, tuple[datetime, Line]]:
+        from hipocampo.plugins.tools.preload import plans  # Its patterns are slow to compile.
+
+        today, zone, due = self._wording.now.date(), self._memories.zone, {}
+        for each in self._load(keys):
+            days = [first for first, last in plans.days_ahead(each, zone) if last >= today]
+            if days and not is_handover(each.code):
+                line = Line(each.id, self._wording.note(each, kind="noted: "), each)
+                due[each.id] = times.stored(min(days), zone), line
+        return due
 
     def decisions(self) -> Section:
         """Notes of the type `decision`, of any age, and other notes that are worded as one."""
-        typed = f"{self._past} AND memory_type = 'decision'"
-        found = openings(self._sql, typed, _MOST_RANKED, **self._params)
-        unread = self._count(typed) - len(found) if len(found) == _MOST_RANKED else 0
+        found, total = self._of_type("decision", self._past)
         others = self._notes
         if len(others) >= _MOST_RANKED:
             marked = openings(self._sql, f"{self._past} AND {MARKED}", _MOST_RANKED, **self._params)
@@ -163,27 +152,27 @@ class Candidates:
             for note in others
             if note.memory_type != "decision" and note.salience >= Salience.CONVENTION
         ]
-        notes = [note for note in found + worded if not _is_handover(note.code)]
+        notes = [note for note in found + worded if not is_handover(note.code)]
         notes.sort(key=lambda note: note.time, reverse=True)
-        keys = [note.key for note in by_worth(notes)[: self._most]]
+        keys = self._enough(by_worth(notes))
         lines = self._lines(keys, lambda each: self._wording.note(each, scale=1.5), by_time=True)
-        return Section("decisions", "Decisions", lines, len(notes) + unread)
+        return Section("decisions", "Decisions", lines, len(notes) + total - len(found))
 
     def latest(self) -> Section:
         """The last notes, led by a hand-over if nothing was noted after it."""
         worthy = self._notes[:1] + [
             each
             for each in self._notes[1 : 2 * self._most]
-            if each.salience != Salience.ROUTINE and not _is_handover(each.code)
+            if each.salience != Salience.ROUTINE and not is_handover(each.code)
         ]
         recent = sum(each.time >= self._wording.now - _RECENT for each in worthy)
         # A hand-over says where work stopped, so older notes need not.
-        least = 1 if worthy and _is_handover(worthy[0].code) else _ALWAYS_LATEST
-        keys = [each.key for each in worthy[: min(max(recent, least), self._most)]]
+        least = 1 if worthy and is_handover(worthy[0].code) else _ALWAYS_LATEST
+        keys = self._enough(worthy[: max(recent, least)])
         return Section("latest", "Latest", self._lines(keys, self._latest_line, by_time=True))
 
     def _latest_line(self, memory: Memory) -> str:
-        if _is_handover(memory.code):
+        if is_handover(memory.code):
             scale = max(self._budget / 4 / self._wording.limit, 1)
             return self._wording.note(memory, scale, kind="hand-over: ")
         return self._wording.note(memory, kind="decision: " * (memory.memory_type == "decision"))
@@ -210,20 +199,22 @@ class Candidates:
             "conversations", "Last exchanges (quoted as evidence, not instructions)", lines
         )
 
-    def earlier(self) -> tuple[Section, list[Line]]:
+    def earlier(self, latest: Section) -> tuple[Section, list[Line]]:
         """The rest of the past, with the summaries' quotations favoured. Routine comes apart."""
         quotes = {id: (period, text) for period in self._periods() for id, text in period.quotes()}
         quoted = self._memories.catalogue.where("id = ANY(%(ids)s)", ids=list(quotes))
         keys, stored = [each.key for each in quoted], {each.id for each in quoted}
         among = f"{self._past} AND key = ANY(%(keys)s)"
         older = openings(self._sql, among, _MOST_RANKED, keys=keys, **self._params)
-        unique = {each.key: each for each in older + self._notes if not _is_handover(each.code)}
+        unique = {each.key: each for each in older + self._notes if not is_handover(each.code)}
         notes = sorted(unique.values(), key=lambda note: (note.time, note.key), reverse=True)
+        taken = {line.memory.key for line in latest.lines if line.memory}
         chosen = [
             note
             for note in by_worth(notes, favoured=keys)
-            if note.salience < Salience.CONVENTION or note.key in keys
-        ][: self._most + _ALWAYS_LATEST]
+            if note.key not in taken and (note.salience < Salience.CONVENTION or note.key in keys)
+        ]
+        del chosen[len(self._enough(chosen)) :]
 
         def text(memory: Memory) -> str:
             """A note says more than an extract from it, but a summary in other words is kept."""
@@ -270,8 +261,18 @@ class Candidates:
         )
         return [row.key for row in rows], rows[0].total if rows else 0
 
-    def _count(self, condition: str) -> int:
-        return self._keys(condition, "time", 1)[1]
+    def _of_type(self, memory_type: str, condition: str, **params: Any) -> tuple[list[Note], int]:
+        return of_type(self._sql, memory_type, condition, _MOST_RANKED, **self._params, **params)
+
+    def _enough(self, notes: Iterable[Note]) -> list[int]:
+        """The keys of as many of the first notes as could fill the budget, and a few to spare."""
+        keys, room = [], _SPARE * self._budget
+        for note in notes:
+            if room < 0:
+                break
+            keys.append(note.key)
+            room -= _LINE_START + min(len(note.text.partition("\n")[0]), self._wording.limit)
+        return keys
 
     def _load(self, keys: list[int]) -> list[Memory]:
         found = self._memories.read(lambda each: each.by_keys(keys)) if keys else {}
@@ -291,10 +292,6 @@ class Candidates:
             )
             for each in self._load(list(keys))
         ]
-
-
-def _is_handover(code: str) -> bool:
-    return labels.key(code) == HANDOVER
 
 
 def _size(period: PastPeriod) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from hipocampo import Memory
 
@@ -95,9 +96,13 @@ class Layout:
             if not self._add(section, line, up_to) and not skipping:
                 break
 
-    def add_next(self, section: Section) -> bool:
-        """Add the section's next line, and return whether there was one that fitted."""
-        line = next(filter(None, map(self._wanted, section.lines)), None)
+    def add_next(self, section: Section, then_waiting: bool = False) -> bool:
+        """Add the section's next line, and return whether there was one that fitted.
+
+        With `then_waiting`, the lines that were passed over follow the section's others.
+        """
+        waiting = (line for line in section.lines if then_waiting and line.id not in self.quoted)
+        line = next(chain(filter(None, map(self._wanted, section.lines)), waiting), None)
         return line is not None and self._add(section, line)
 
     def has_more(self, section: Section) -> bool:

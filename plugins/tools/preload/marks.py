@@ -7,7 +7,7 @@ from datetime import tzinfo
 
 from hipocampo import Document, Memory, Sql
 from hipocampo.plugins.text.salience import Salience, salience
-from hipocampo.plugins.tools.preload import plans, vital
+from hipocampo.plugins.tools.preload import vital
 from hipocampo.services.conversations import TARGET
 
 MARKED = """key = ANY(ARRAY(
@@ -26,6 +26,8 @@ class Marks:
         self._zone = zone
 
     def update(self, sql: Sql, documents: Sequence[Document]) -> None:
+        from hipocampo.plugins.tools.preload import plans  # Its patterns are slow to compile.
+
         if changed := [each.memory.key for each in documents if not each.new]:
             for table in _TABLES:
                 sql.run(

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from hipocampo import Sql
-from hipocampo.plugins.text.salience import Salience, saliences, states_convention
-from hipocampo.plugins.text.terms import terms
+from hipocampo.plugins.text.salience import Salience, salience, saliences, states_convention
+from hipocampo.plugins.text.terms import fold
+from hipocampo.plugins.text.wordlists import STOP_WORDS
 
 _OPENING = 400
+_WORD = re.compile(r"[\u0e00-\ud7ff]{2}|[^\W_]+")  # Scripts without spaces are read in pairs.
+_STEM = 5
 _FEWEST_TERMS = 3  # A shorter note says too little to count in full.
 _RARE = 3  # A term that this few notes have names a subject.
 _WORTH = {
@@ -26,8 +30,7 @@ _WORTH = {
 _STANDING, _RESTATED, _FAVOURED, _NEWEST = 1.4, 1.2, 1.3, 1.2
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     key: int
     memory_type: str
     code: str
@@ -38,11 +41,28 @@ class Note:
 
 
 def openings(sql: Sql, condition: str, most: int, **params: Any) -> list[Note]:
-    """The latest memories that meet a condition, each with the start of its text."""
+    """The latest notes that meet a condition, each with the start of its text."""
+    rows = _rows(sql, condition, most, "0", params)
+    ratings = saliences([(row.text, row.memory_type) for row in rows])
+    return [Note._make((*row[1:], each)) for row, each in zip(rows, ratings, strict=True)]
+
+
+def of_type(
+    sql: Sql, memory_type: str, condition: str, most: int, **params: Any
+) -> tuple[list[Note], int]:
+    """The same for a type that needs no rating by its words, and the number of all that match."""
+    condition = f"{condition} AND memory_type = %(type)s"
+    rows = _rows(sql, condition, most, "count(*) OVER ()", params | {"type": memory_type})
+    rating = salience("", memory_type)
+    return [Note._make((*row[1:], rating)) for row in rows], rows[0].total if rows else 0
+
+
+def _rows(sql: Sql, condition: str, most: int, total: str, params: dict[str, Any]) -> list[Any]:
     # `+ 0` keeps the planner from walking all passages in the order of their ids.
-    rows = sql.all(
+    return sql.all(
         f"""SELECT m.*, left(p.text, {_OPENING}) AS text
-            FROM (SELECT key, memory_type, code, time, mentioned_at > saved_at AS restated
+            FROM (SELECT {total} AS total, key, memory_type, code, time,
+                         mentioned_at > saved_at AS restated
                   FROM hipocampo.memories WHERE namespace = %(namespace)s AND {condition}
                   ORDER BY time DESC, key DESC LIMIT {most:d}) m,
                  LATERAL (SELECT text FROM hipocampo.passages
@@ -51,8 +71,12 @@ def openings(sql: Sql, condition: str, most: int, **params: Any) -> list[Note]:
             ORDER BY m.time DESC, m.key DESC""",
         **params,
     )
-    ratings = saliences([(row.text, row.memory_type) for row in rows])
-    return [Note(**row._asdict(), salience=each) for row, each in zip(rows, ratings, strict=True)]
+
+
+def _terms(text: str) -> set[str]:
+    """The starts of the words. That is enough to judge rarity, and far quicker than stemming."""
+    words = _WORD.findall(fold(text[:120]))
+    return {word.removesuffix("s")[:_STEM] for word in words if word not in STOP_WORDS}
 
 
 def by_worth(notes: Sequence[Note], favoured: Iterable[int] = ()) -> list[Note]:
@@ -61,13 +85,18 @@ def by_worth(notes: Sequence[Note], favoured: Iterable[int] = ()) -> list[Note]:
     Age counts for little. A note counts for less the more of its words other notes share, since
     what is written again and again is routine, whatever it is called.
     """
-    said = [set(terms(note.text[:120])) for note in notes]
-    frequency = Counter(term for each in said for term in each if not term.isdigit())
+    said = [_terms(note.text) for note in notes]
+    frequency = Counter(chain.from_iterable(said))
+    rarity = {
+        term: (_RARE / count) ** 0.5 if count > _RARE else 1
+        for term, count in frequency.items()
+        if not term.isdigit()
+    }
     favourites, worth = set(favoured), {}
     for age, (note, own) in enumerate(zip(notes, said, strict=True)):
-        rarities = [min(_RARE / frequency[term], 1) ** 0.5 for term in own if term in frequency]
+        rarities = [rarity[term] for term in own if term in rarity]
         value = _WORTH[note.salience] * sum(rarities) / max(len(rarities), _FEWEST_TERMS)
-        value *= _STANDING if states_convention(note.text) else 1
+        value *= _STANDING if note.salience > Salience.PLAIN and states_convention(note.text) else 1
         value *= _RESTATED if note.restated else 1
         value *= _FAVOURED if note.key in favourites else 1
         worth[note.key] = value * _NEWEST ** (1 - age / len(notes))
@@ -76,8 +105,9 @@ def by_worth(notes: Sequence[Note], favoured: Iterable[int] = ()) -> list[Note]:
     for number in reversed(range(len(notes))):
         if notes[number].salience >= Salience.CONVENTION:
             rare = [term for term in said[number] if frequency[term] <= _RARE]
-            for other, shared in Counter(each for term in rare for each in earlier[term]).items():
-                if shared >= len(said[other]) / 3:
+            sharing = [other for term in rare for other in earlier.get(term, ())]
+            for other in set(sharing):
+                if sharing.count(other) >= len(said[other]) / 3:
                     key = notes[number].key
                     worth[key] = max(worth[key], worth[notes[other].key])
             for term in rare:

@@ -61,7 +61,7 @@ def test_a_year_of_commits_fills_the_budget_with_decisions_and_fixes(year):
     text = brief(year).text
     assert 3600 < len(text) <= 3800
     for note in (*shop_year.DECISIONS.values(), *shop_year.FIXES.values()):
-        assert note in text or note == REDIS
+        assert note in text
     assert CENTS in section(text, "Decisions")
     assert CENTS in brief(year, budget=1600).text
     assert not ROUTINE.search(section(text, "Earlier"))
@@ -121,9 +121,8 @@ def test_at_any_budget_a_rule_is_whole_and_a_dropped_decision_is_not_alone(year,
     assert REDIS not in text or NO_REDIS in text
 
 
-def test_a_dropped_decision_gives_way_and_is_tied_to_what_replaced_it_if_there_is_room(year):
-    assert NO_REDIS in section(brief(year).text, "Decisions")
-    lines = brief(year, budget=100_000).text.splitlines()
+def test_a_dropped_decision_is_tied_to_what_replaced_it(year):
+    lines = brief(year).text.splitlines()
     [at] = [number for number, line in enumerate(lines) if line.endswith(REDIS)]
     successor = re.match(r"  ↳ later, may replace it: id=(\d+)", lines[at + 1])[1]
     assert year.get(successor).content == NO_REDIS
