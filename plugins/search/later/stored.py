@@ -41,6 +41,9 @@ class Tie(NamedTuple):
     likelihood: float
 
 
+_NONE = Tie(0, 0, 0, 0.0)
+
+
 def ties_of(memories: Memories, side: str, keys: Sequence[int], least: float) -> list[Tie]:
     """The open pairs whose "earlier" or "later" memory is one of these, the likeliest first."""
     column = {"earlier": "pa.key", "later": "pair.later"}[side]
@@ -70,8 +73,9 @@ def with_successors(memories: Memories, ties: Sequence[Tie]) -> list[Tie]:
             step._replace(earlier=tie.earlier, likelihood=tie.likelihood * step.likelihood)
             for tie in fresh
             for step in onward
-            if step.earlier == tie.later and (tie.earlier, step.later) not in found
+            if step.earlier == tie.later
         ]
+        further = [t for t in further if t.likelihood > found.get(t[:2], _NONE).likelihood]
         if not further:
             break
         ends = memories.catalogue.by_keys({key for tie in further for key in tie[:2]})
