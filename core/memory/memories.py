@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -241,9 +242,9 @@ class Memories:
         """The indexers that have not seen every change."""
         return indexing.behind(self, self.catalogue.counters())
 
-    def catch_up(self) -> None:
-        """Bring the indexers up to date with any changes that they missed."""
-        indexing.catch_up(self)
+    def catch_up(self, seconds: float = math.inf) -> None:
+        """Bring the indexers up to date with any changes that they missed, for about this long."""
+        indexing.catch_up(self, seconds)
 
     def reindex(self, rebuild: bool = False, *, everything: bool = True) -> None:
         """Bring all derived data up to date. With `rebuild`, remake it from the stored text.

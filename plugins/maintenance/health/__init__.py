@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from pydantic import Field
 
 from hipocampo import (
@@ -61,6 +63,7 @@ PHASES = Offer("phases", lambda kernel, options: PhasesCheck(options.unprobed), 
 
 
 _QUICK = {"server", "schema", *(each.name for each in NEED_NO_DATABASE)}
+_CATCH_UP_SECONDS = 5.0
 
 
 def examine(memories: Memories, quick: bool = False) -> list[Finding]:
@@ -97,6 +100,12 @@ def examine(memories: Memories, quick: bool = False) -> list[Finding]:
 def hipocampo_health(memories: Memories) -> Reply:
     """Check the database, indexes, embedder and plugins. Each fault comes with its remedy."""
     findings = examine(memories)
+    if verdict(findings) == "warning" and any(f.name.startswith("indexer ") for f in findings):
+        # An upgrade may bring an indexer. Searches fill it by themselves, so it needs the user
+        # only if that fails or takes long.
+        with suppress(Exception):  # The warning then stands, and its remedy names the cause.
+            memories.catch_up(_CATCH_UP_SECONDS)
+            findings = examine(memories)
     status = verdict(findings)
     headline = {"ok": "Healthy.", "warning": "Healthy, with warnings.", "error": "Not healthy."}
     return Reply(

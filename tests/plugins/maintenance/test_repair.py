@@ -140,6 +140,14 @@ def test_an_indexer_that_was_switched_off_catches_up(open_store):
     assert_search_works(open_store().memories())
 
 
+def test_health_does_not_warn_of_a_new_indexer_that_is_soon_filled(open_store):
+    fill(open_store(plugins={"later": False}).memories())
+    memories = open_store().memories()
+    assert memories.stale_indexes() == ["later"]
+    health = memories.call("hipocampo_health")
+    assert health.data["status"] == "ok", health.text
+
+
 def test_repair_runs_the_other_checks_when_health_is_replaced(open_store):
     offers = [Offer("health", lambda kernel, options: SimpleNamespace(run=None))]
     mine = SimpleNamespace(hipocampo_tasks=hookimpl(lambda: offers))
