@@ -130,7 +130,8 @@ def _reversals(
         if later and (old.happened_at or saved_later):
             notices.append(
                 f"The retired memory {old.id} ({day}) is the later of the two: {memory.id} is from "
-                f"{own_day}. If that was not meant, run `hipocampo undo {operation.id}`."
+                f"{own_day}. If that was not meant, call hipocampo_undo with "
+                f"operation={operation.id}."
             )
     return notices
 

@@ -188,7 +188,7 @@ def test_retiring_the_later_of_two_is_pointed_out_and_is_a_return_from_now(memor
     reply = memories.call("update_hipocampo", {"id": ibiza, "supersedes": [niro]})
     [notice] = [each for each in reply.notices if "the later of" in each]
     assert f"memory {niro} (2025-05-18) is the later of the two" in notice
-    assert f"hipocampo undo {reply.data['operation']}" in notice
+    assert f"hipocampo_undo with operation={reply.data['operation']}" in notice
     today = datetime.now(memories.zone).date()
     assert (
         f"(2025-05-18 to {today}, superseded)" in memories.call("get_hipocampo", {"id": niro}).text
