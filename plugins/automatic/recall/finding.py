@@ -19,6 +19,7 @@ from hipocampo import (
 from hipocampo.plugins.automatic.recall.asking import Ask
 from hipocampo.plugins.automatic.recall.judging import Judge, Match, Passage
 from hipocampo.plugins.automatic.recall.reach import IN_REACH, narrow
+from hipocampo.plugins.automatic.recall.stating import states_something
 from hipocampo.plugins.text.terms import query_terms
 from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.vocabulary import AWAITING, VOCABULARY
@@ -61,8 +62,7 @@ class Finding:
         rows = [
             row
             for row in sorted(found, key=lambda row: (evidence[row.id], row.id), reverse=True)
-            # An error that was pasted and never answered has no fix to offer.
-            if not in_context(row) and not (row.unanswered and ask.only_error)
+            if not in_context(row) and _has_something_to_tell(row, ask)
         ]
         notes = [row for row in rows if row.target != TARGET][:_NOTES]
         prompts = [row for row in rows if row.target == TARGET and row.field != ANSWER]
@@ -124,6 +124,11 @@ class Finding:
             for row in rows
             if row.id not in waiting
         }
+
+
+def _has_something_to_tell(row: Any, ask: Ask) -> bool:
+    """With no answer, an error has no fix to offer, and a question or a request tells nothing."""
+    return not row.unanswered or (not ask.only_error and states_something(row.text))
 
 
 def warm_up(memories: Memories) -> None:

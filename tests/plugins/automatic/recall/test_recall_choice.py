@@ -8,6 +8,7 @@ from lexical import NO_MODEL
 from recalling import MARCH, PORT, WHICH_PORT, Session, exchange, logged, note, quoted
 
 from hipocampo.plugins.automatic.recall import reach
+from hipocampo.plugins.automatic.recall.stating import states_something
 from hipocampo.services.conversations import CONVERSATIONS, INJECTION_TAG, Exchange
 from hipocampo.services.query_log import QUERY_LOG
 
@@ -206,3 +207,36 @@ def test_a_fact_about_someone_else_is_not_recalled_for_the_user(memories):
     note(memories, "My sister's blood type is AB negative.")
     assert Session(memories).ask("what is my sister's blood type?")
     assert Session(memories).ask("what is my blood type?") == ""
+
+
+def test_an_unanswered_prompt_is_recalled_only_if_it_states_something(memories):
+    for prompt in ("How are the gift vouchers validated?", "Rename the cart module to basket"):
+        exchange(memories, prompt, session=prompt)
+        assert Session(memories).ask(prompt) == ""
+    stated = exchange(memories, f"{PORT} Can you check the tunnel?")
+    assert quoted(memories, Session(memories).ask(WHICH_PORT)) == [stated.id]
+    answered = exchange(memories, "How are gift vouchers validated?", "By their HMAC.", "other")
+    injected = Session(memories).ask("How are the gift vouchers validated?")
+    assert quoted(memories, injected) == [answered.id]
+
+
+def test_a_statement_is_told_from_a_question_or_a_request():
+    for prompt in (
+        "how are the gift vouchers validated",
+        "Hi! In the checkout, how are vouchers validated? Thanks.",
+        "Ok, now please add a dark mode to the admin, and a test for it.",
+        "Can you list the open invoices",
+        "¿Cómo se validan los vales de regalo?",
+        "Explícame la validación de los vales",
+    ):
+        assert not states_something(prompt), prompt
+    for prompt in (
+        "Staging moved to port 7000, can you update the config?",
+        "Update the config because staging moved to port 7000",
+        "Never deploy on a Friday.",
+        "Use pnpm in this repository",
+        "Build artifacts are kept in S3.",
+        "When we deploy, the cache is flushed first.",
+        "La base de datos usa el puerto 7000, ¿puedes revisarla?",
+    ):
+        assert states_something(prompt), prompt
