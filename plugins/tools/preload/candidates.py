@@ -16,9 +16,9 @@ from hipocampo.plugins.tools.preload.audience import Audience
 from hipocampo.plugins.tools.preload.layout import Line, Section
 from hipocampo.plugins.tools.preload.marks import MARKED, PLANNED
 from hipocampo.plugins.tools.preload.notes import Note, by_worth, of_type, openings
-from hipocampo.plugins.tools.preload.progress import is_done, is_handover
+from hipocampo.plugins.tools.preload.progress import is_acknowledgement, is_done, is_handover
 from hipocampo.plugins.tools.preload.wording import Wording, flat
-from hipocampo.services.conversations import ANSWER, CONVERSATIONS, TARGET
+from hipocampo.services.conversations import CONVERSATIONS, TARGET
 from hipocampo.services.summaries import AGING, SUMMARIES, PastPeriod
 
 _MOST_RANKED = 500  # of each of the notes, the decisions and the profile's facts
@@ -31,7 +31,6 @@ _LARGE_STORE = 20_000  # memories; beyond this, summarising a long history would
 _SHORTEST_LINE = 40
 _LINE_START = 17  # characters, for the id and the date
 _SPARE = 1.25
-_SHORTEST_EXCHANGE = 40  # "Thanks" and its answer say nothing of the work.
 _RECENT = timedelta(days=7)
 _ALWAYS_LATEST = 3  # These show where work stopped, however long ago that was.
 _CATEGORY_TURN = 0.01  # Each fact costs the next of its category this much worth.
@@ -185,11 +184,8 @@ class Candidates:
         found = (
             store.latest(self._memories, project, 3 * _MOST_EXCHANGES) if store and project else []
         )
-        found = [
-            each
-            for each in found
-            if len(each.content) + len(each.attachments.get(ANSWER, "")) >= _SHORTEST_EXCHANGE
-        ][:_MOST_EXCHANGES] or found[:1]
+        requests = [each for each in found if not is_acknowledgement(each.content)]
+        found = requests[:_MOST_EXCHANGES] or found[:1]
         self._wording.prepare(found)
         lines = [
             Line(each.id, self._wording.exchange(each, 1 if number else 1.5), each)

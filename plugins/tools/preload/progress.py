@@ -1,4 +1,4 @@
-"""Tells the notes that report on work from those that announce something."""
+"""Tells what a note or a prompt says about the progress of the work."""
 
 from __future__ import annotations
 
@@ -7,13 +7,24 @@ from datetime import UTC, datetime
 
 from hipocampo import Memory, labels, times
 from hipocampo.plugins.text.salience import Salience, salience
-from hipocampo.plugins.text.terms import fold
+from hipocampo.plugins.text.terms import fold, words
 
 HANDOVER = "handover"
 _DONE = re.compile(
     r"\W*(?:(?:we|i|today)\W+)*(?:\w+[^e]ed|was|did|had|went|wrote|made|built|found|sent|ran|met)\b"
     r"|\W*(?:hoy\W+)?(?:he|hemos|hice|hicimos|fui|fuimos|\w{3,}(?:ad|id)[oa]s?)\b"
 )
+_ACKNOWLEDGING = re.compile(
+    r"""ok|okay|k|yes|yeah|yep|no|sure|right|fine|good|great|nice|cool|perfect|lgtm|thanks?|thx|you
+    |a|lot|very|much|cheers|please|hi|hello|bye|go|on|ahead|continue|looks|sounds|si|vale|dale|bien
+    |muy|bueno|genial|perfecto|listo|muchas|gracias|por|favor|hola|adios|adelante|sigue|continua""",
+    re.VERBOSE,
+)
+
+
+def is_acknowledgement(prompt: str) -> bool:
+    """True for "ok, thanks", which says nothing of the work. A short request is not one."""
+    return all(map(_ACKNOWLEDGING.fullmatch, words(prompt[:200])))
 
 
 def is_handover(code: str) -> bool:

@@ -201,6 +201,16 @@ def test_the_last_exchanges_are_quoted_and_stay_out_of_everything_else(wordy):
     assert checkpoint(wordy).data["sources"] == 0
 
 
+def test_the_latest_request_comes_first_however_short_it_is(wordy):
+    talk(wordy, "Why do refunds fail in the staging shop?", "The mock is wrong.", 90)
+    talk(wordy, "Sort the invoices by date", "Sorted.", 4)
+    talk(wordy, "Now do the refunds", "Done.", 3)
+    talk(wordy, "Ok, thank you!", "You are welcome. Tell me if anything else comes up.", 2)
+    talk(wordy, "Vale, gracias", "De nada.", 1)
+    prompts = re.findall(r'user: "(\w+)', section(brief(wordy).text, "Last exchanges"))
+    assert prompts == ["Now", "Sort", "Why"]
+
+
 def test_a_hand_over_leads_only_while_it_is_the_latest_note(wordy):
     remember(wordy, "Next: write the importer", 30, code="handover")
     remember(wordy, "Wrote the importer", 20)
