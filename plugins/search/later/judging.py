@@ -24,6 +24,7 @@ from hipocampo.plugins.search.later.statements import (
     terms_of,
     without,
 )
+from hipocampo.plugins.search.later.thresholds import PLAUSIBLE, RIVAL, SURE
 from hipocampo.plugins.search.later.wording import both_hold, wording
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
@@ -33,20 +34,6 @@ NEIGHBOURS = 40
 """How many of the passages nearest to a new one make up its pool."""
 LEADERS = 60
 """How many of a search's candidates make up its pool."""
-
-# These say from what likelihood on a pair is used. A reader can dismiss a wrong tie at a glance,
-# but is misled by a missing one, so ties are made freely and the order is changed with care.
-POSSIBLE = 0.04
-"""It is stored, and the likeliest such statement is shown under a search's leading hit."""
-PLAUSIBLE = 0.13
-"""It is shown under any hit, in the reply to a save, in the briefing and in Review."""
-LIKELY = 0.6
-"""A search puts the later one first."""
-SURE = 0.85
-"""The later one may then score as a confident answer."""
-
-RIVAL = 0.6
-"""Beside the likeliest pair, another counts if it has this share of its likelihood."""
 
 _OUTDONE = -0.15  # With a lower margin, the later one is about some other passage.
 _CONSIDERED = 5  # Of the pool, this many of the nearest are weighed by their closeness alone.
@@ -160,7 +147,10 @@ def _read(pool: Pool, pair: Pair, asked: frozenset[str]) -> Pair | None:
     features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
     same_session = earlier.session is not None and earlier.session == later.session
     features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
-    return _with_doubts(pair, old, new, same_session)
+    pair = _with_doubts(pair, old, new, same_session)
+    if asked & (old.values - new.values):  # "What runs on port 5433?" asks about the earlier one.
+        return pair._replace(ceiling=min(pair.ceiling, _NOT_FIRST))
+    return pair
 
 
 def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool) -> Pair:

@@ -11,14 +11,12 @@ import numpy as np
 
 from hipocampo import Memories, times
 from hipocampo.plugins.search.later.statements import is_long, terms_of
+from hipocampo.plugins.search.later.stored import STATED
 from hipocampo.plugins.search.later.topics import topics
 from hipocampo.services import conversations
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-STATED = "least({0}.happened_at, {0}.mentioned_at)"
-"""SQL for when a memory was stated. That of an appointment is when it was made, not when it is."""
 
 _CROWD = slice(2, 8)  # The nearest two may be other links of the same chain.
 _SPARSE, _DENSE = 0.23, 1.1  # The crowd's similarity counts only between these.

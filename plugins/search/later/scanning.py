@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 
 from hipocampo import Kernel, Memories, Sql, Unavailable
+from hipocampo.plugins.search.later.thresholds import POSSIBLE
 from hipocampo.services.vectors import CENTRED, PassageVectors
 
 JOB = "later"
@@ -68,7 +69,7 @@ def scan_queue(
 
 
 def _scan(memories: Memories, vectors: PassageVectors, passage: int) -> None:
-    from hipocampo.plugins.search.later.judging import NEIGHBOURS, POSSIBLE, pairs_with
+    from hipocampo.plugins.search.later.judging import NEIGHBOURS, pairs_with
     from hipocampo.plugins.search.later.pool import Pool, read_remarks
 
     if not (around := vectors.around(memories, passage, NEIGHBOURS)):

@@ -9,17 +9,10 @@ from operator import attrgetter
 
 from hipocampo import GOOD_MATCH, Candidate, Hit, Search, SearchRequest, Unavailable, labels
 from hipocampo.plugins.search.later import cues
-from hipocampo.plugins.search.later.judging import (
-    LEADERS,
-    LIKELY,
-    PLAUSIBLE,
-    POSSIBLE,
-    RIVAL,
-    SURE,
-    pairs_in_search,
-)
+from hipocampo.plugins.search.later.judging import LEADERS, pairs_in_search
 from hipocampo.plugins.search.later.pool import Pool, read_remarks
 from hipocampo.plugins.search.later.stored import Tie, likeliest, ties_of, with_successors
+from hipocampo.plugins.search.later.thresholds import LIKELY, PLAUSIBLE, POSSIBLE, RIVAL, SURE
 from hipocampo.plugins.text.terms import fold_for_patterns, query_terms
 from hipocampo.services import conversations
 from hipocampo.services.later import RELATION

@@ -7,10 +7,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hipocampo import Memories, Memory, Unavailable, labels
-from hipocampo.plugins.search.later.judging import LIKELY, PLAUSIBLE
-from hipocampo.plugins.search.later.pool import STATED
 from hipocampo.plugins.search.later.scanning import scan_queue
+from hipocampo.plugins.search.later.thresholds import LIKELY, PLAUSIBLE
 from hipocampo.services.later import Contest
+
+STATED = "least({0}.happened_at, {0}.mentioned_at)"
+"""SQL for when a memory was stated. That of an appointment is when it was made, not when it is."""
 
 _CATCH_UP_SECONDS = 0.15
 _LONGEST_CHAIN = 8
