@@ -18,7 +18,7 @@ from hipocampo.plugins.tools.corrections.updating import update_hipocampo
 
 @tool(command="delete", destructive=True, idempotent=True, unlisted=("version",))
 def delete_hipocampo(memories: Memories, id: fields.MemoryId, version: Version = 0) -> Reply:
-    """Take a memory of either kind out of search. It can be undone."""
+    """Take any memory out of search. It can be undone."""
     receipt = memories.delete(id, version=version)
     return Reply.of_write(receipt, "deleted" if receipt.operation else "was already deleted")
 

@@ -97,7 +97,7 @@ def update_hipocampo(
     version: Version = 0,
     reviewed: fields.MemoryIds | None = None,
 ) -> Reply:
-    """Correct a memory of either kind. Only the fields given change; earlier versions are kept."""
+    """Correct any memory. Only the fields given change; earlier versions are kept."""
     if content and summary and content != summary:
         raise InvalidInput("content and summary name the same field. Give only one.")
     given = {

@@ -25,6 +25,7 @@ from hipocampo import (
 from hipocampo.services import conversations
 from hipocampo.services.later import RELATION
 
+_TYPES = (*MEMORY_TYPES, conversations.TYPE)
 _ANSWER = 1500  # characters
 
 Query = Annotated[
@@ -50,7 +51,7 @@ def search_hipocampo(
     project: Annotated[
         fields.Label, Field(description="This project, plus memories with none")
     ] = "",
-    memory_type: Annotated[fields.Label, Field(description="event, decision or profile")] = "",
+    memory_type: Annotated[fields.Label, Field(description=", ".join(_TYPES))] = "",
     categories: Annotated[fields.Labels | None, Field(description="Any of these")] = None,
     code: Annotated[fields.Label, Field(description="A label such as bugfix")] = "",
     created_after: Annotated[
@@ -82,8 +83,8 @@ def search_hipocampo(
         probe=probe,
     )
     # Another target may have types of its own, so only a filter that finds nothing is doubted.
-    if not (result.hits or offset) and memory_type.lower() not in ("", *MEMORY_TYPES):
-        raise InvalidInput(f"memory_type: must be one of {', '.join(MEMORY_TYPES)}.")
+    if not (result.hits or offset) and memory_type.lower() not in ("", *_TYPES):
+        raise InvalidInput(f"memory_type: must be one of {', '.join(_TYPES)}.")
     asked = {
         "project": ([project], [hit.project or "" for hit in result.hits]),
         "code": ([code], [hit.code for hit in result.hits]),
