@@ -240,3 +240,17 @@ def test_a_statement_is_told_from_a_question_or_a_request():
         "La base de datos usa el puerto 7000, ¿puedes revisarla?",
     ):
         assert states_something(prompt), prompt
+
+
+def test_what_the_briefing_quoted_in_full_is_not_recalled_until_compaction(memories):
+    whole = exchange(memories, PORT, 'Noted: "5433".\nI will use it.')
+    cut = exchange(memories, PIP, f"{RAMBLING}\n{FIX}\n{RAMBLING}", at=MARCH + timedelta(hours=1))
+    session, late = Session(memories), Session(memories, name="late", deadline=time.monotonic())
+    briefing = session.brief()
+    assert PORT in briefing and "pg_config" in briefing and FIX not in briefing
+    assert session.ask(WHICH_PORT) == ""
+    assert quoted(memories, session.fail("Error: pg_config not found.")) == [cut.id]
+    session.compact()
+    assert quoted(memories, session.ask(WHICH_PORT)) == [whole.id]
+    late.brief()
+    assert Session(memories, name="late").ask(WHICH_PORT)
