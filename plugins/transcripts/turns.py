@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import datetime
 
 from hipocampo.plugins.transcripts.values import blocks, joined
 from hipocampo.services.conversations import Exchange
@@ -20,7 +21,8 @@ class Turn:
         self.prompts: list[Exchange] = []
         """The prompt, and any that were sent while the agent worked on it."""
         self._answer: list[str] = []
-        self._message = ""
+        self._message = self._folder = ""
+        self._at: datetime | None = None
 
     @property
     def answered(self) -> bool:
@@ -39,22 +41,26 @@ class Turn:
         self.prompts.append(prompt)
         return []
 
-    def say(self, text: str, message: str = "") -> None:
+    def say(
+        self, text: str, message: str = "", at: datetime | None = None, folder: str = ""
+    ) -> None:
         """Note the agent's text. It replaces earlier text, unless both belong to one `message`."""
         if text.strip():
             if not message or message != self._message:
                 self._answer = []
             if text not in self._answer and len(self._answer) < _MAX_PARTS:
                 self._answer.append(text)
-            self._message = message
+            self._message, self._at, self._folder = message, at, folder
 
-    def respond(self, content: object, message: str = "") -> None:
+    def respond(
+        self, content: object, message: str = "", at: datetime | None = None, folder: str = ""
+    ) -> None:
         """Note the agent's blocks of text and tool calls."""
         parts = blocks(content)
         calls = [number for number, part in enumerate(parts) if part.get("type") in _CALLS]
         if calls:
             self.work()
-        self.say(joined(parts[calls[-1] + 1 :] if calls else parts), message)
+        self.say(joined(parts[calls[-1] + 1 :] if calls else parts), message, at, folder)
 
     def interrupted_by(self, detail: LeftOut | Position) -> list[Detail]:
         """Pass a detail on. A damaged line may have held a prompt, so it ends an answered turn."""
@@ -68,4 +74,9 @@ class Turn:
     def end(self) -> list[Exchange]:
         answer, prompts = "\n\n".join(self._answer).strip(), self.prompts
         self.prompts, self._answer = [], []
-        return [replace(each, answer=answer) for each in prompts if each.prompt.strip()]
+        at, folder = (self._at, self._folder) if answer else (None, "")
+        return [
+            replace(each, answer=answer, answered_at=at, answer_folder=folder)
+            for each in prompts
+            if each.prompt.strip()
+        ]

@@ -38,6 +38,8 @@ class Keeper:
 
     def keep(self, pointer: Pointer, exchange: Exchange) -> None:
         """Have an exchange stored in its turn. A missing prompt is sought in the transcript."""
+        if exchange.answer and pointer.event:
+            exchange = replace(exchange, answered_at=pointer.at, answer_folder=pointer.event.folder)
         with self._changed:
             if len(self._waiting) < _MOST_WAITING:  # Catch-up brings the others.
                 self._waiting.append((pointer, exchange))
@@ -143,6 +145,16 @@ class Keeper:
                 self._store.write(CAPTURED, client)
 
 
+def _with_answer_of(ending: Exchange, exchange: Exchange) -> Exchange:
+    """Give an exchange the answer of a stop hook, with the time and the folder of that answer."""
+    return replace(
+        exchange,
+        answer=ending.answer,
+        answered_at=ending.answered_at,
+        answer_folder=ending.answer_folder,
+    )
+
+
 def _ended(exchanges: Iterable[Exchange], ending: Exchange | None) -> Iterator[Exchange]:
     """Give the answer that a hook reported to the exchange with its id, or else to the last."""
     for each, following in pairwise(chain(exchanges, [None])):
@@ -150,9 +162,9 @@ def _ended(exchanges: Iterable[Exchange], ending: Exchange | None) -> Iterator[E
         if not ending or not ending.answer:
             yield each
         elif each.message and ending.message:
-            yield replace(each, answer=ending.answer) if each.message == ending.message else each
+            yield _with_answer_of(ending, each) if each.message == ending.message else each
         else:
-            yield each if following or each.answer else replace(each, answer=ending.answer)
+            yield each if following or each.answer else _with_answer_of(ending, each)
 
 
 def _warn(error: Exception) -> None:

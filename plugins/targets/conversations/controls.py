@@ -43,13 +43,15 @@ class Controls:
     def excludes(self, folder: str) -> bool:
         return bool(folder and self.excluded and self.excluded & folders.enclosing(folder))
 
+    def was_paused(self, earliest: datetime | None, latest: datetime) -> bool:
+        """Whether a pause that has ended overlaps this stretch of time."""
+        since = earliest.timestamp() if earliest else -math.inf
+        return any(start <= latest.timestamp() and since <= end for start, end in self.pauses)
+
     def refusal(self, at: datetime | None, before: datetime | None) -> str:
         """Why something that was said at one time, or else before another, must stay out."""
-        earliest = at.timestamp() if at else -math.inf
         latest = at or before or datetime.now(UTC)
-        if self.paused_since or any(
-            start <= latest.timestamp() and earliest <= end for start, end in self.pauses
-        ):
+        if self.paused_since or self.was_paused(at, latest):
             return "paused"
         return "expired" if (oldest := self.oldest) and latest < oldest else ""
 

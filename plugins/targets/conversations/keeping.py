@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from itertools import chain, pairwise
 
@@ -36,6 +36,7 @@ CAPTURE = "capture"
 _BATCH_EXCHANGES = 200
 _BATCH_CHARACTERS = 200_000
 _CACHED_FOLDERS = 1024
+_ROUNDING = timedelta(minutes=1)  # Some transcripts give times without seconds.
 _PLANNED = (
     "hipocampo.memories, hipocampo.passages (namespace, key), hipocampo.conversation_sightings"
 )
@@ -44,6 +45,22 @@ _PLANNED = (
 @dataclass
 class Offered(Arrival):
     exchange: Exchange
+    next_at: datetime | None
+    """When the session's next prompt was sent, if that is known."""
+
+    def was_answered_in_a_pause(self, controls: Controls) -> bool:
+        """An answer without a time may have come at any moment until the next prompt."""
+        if given := drafting.in_utc(self.exchange.answered_at):
+            return controls.was_paused(given, given)
+        latest = self.next_at + _ROUNDING if self.next_at else drafting.in_utc(self.exchange.before)
+        return latest is not None and controls.was_paused(self.seen.at, latest)
+
+    def without_answer(self) -> Offered:
+        draft, seen = (
+            self.draft.replace(attachments={}),
+            self.seen._replace(answer=b"", final=False),
+        )
+        return Offered(draft, seen, self.exchange, self.next_at)
 
 
 class Keeper:
@@ -94,7 +111,8 @@ class Keeper:
                 if not seen.live:
                     seen = seen._replace(repeat=repeats[seen.prompt], final=goes_on)
                     repeats[seen.prompt] += 1
-                yield Offered(draft, seen, exchange)
+                next_at = following.at if following and goes_on else None
+                yield Offered(draft, seen, exchange, drafting.in_utc(next_at))
             if not goes_on:
                 repeats.clear()
 
@@ -144,6 +162,8 @@ class Keeper:
             reason = "excluded" if is_excluded(each.exchange.folder) else ""
             if reason := reason or _refusal(controls, each.exchange) or self._refused_before(each):
                 refused[reason] += 1
+            elif is_excluded(each.exchange.answer_folder) or each.was_answered_in_a_pause(controls):
+                allowed.append(each.without_answer())
             else:
                 allowed.append(each)
         if controls.paused_since and not self._dry:

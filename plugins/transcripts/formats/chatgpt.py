@@ -43,7 +43,7 @@ class ChatGpt(Export):
                 prompt = Exchange("chatgpt", session, said, at=at, message=name, title=title)
                 yield from turn.begin(prompt)
             elif role == "assistant" and message.get("channel") in (None, "final"):
-                turn.say(said)
+                turn.say(said, at=moment(message.get("create_time")))
         yield from turn.end()
         left = [mapping(nodes[name].get("message")) for name in nodes.keys() - branch]
         if count := sum(_role(message) == "user" for message in left):

@@ -63,7 +63,8 @@ def _conversation(chat: Object) -> Iterator[Exchange]:
             parts = [part for part in blocks(content) if part.get("text") != ""]
             while parts and parts[-1].get("type") in ("tool_use", "tool_result"):
                 parts.pop()  # An answer may end with an artifact.
-            turn.respond(parts if blocks(content) and parts else message.get("text"))
+            said = parts if blocks(content) and parts else message.get("text")
+            turn.respond(said, at=moment(message.get("created_at")))
     yield from turn.end()
 
 

@@ -128,7 +128,8 @@ class _Session:
             self.turn.work()
         else:
             # Each block of one message has a line of its own.
-            self.turn.respond(message.get("content"), text(message.get("id")))
+            at = moment(record.get("timestamp"))
+            self.turn.respond(message.get("content"), text(message.get("id")), at, self._folder)
 
     def _queued(self, record: Object, attachment: Object) -> Iterator[Exchange]:
         prompt = self._prompt(record, attachment.get("prompt"))

@@ -111,7 +111,7 @@ class _Thread:
                     yield from self._turn.end()
                 self._is_running = True
             case (("task_complete" | "turn_complete" | "turn_aborted"), _):
-                self._turn.say(text(event.get("last_agent_message")))
+                self._say(record, text(event.get("last_agent_message")))
                 yield from self._turn.end()
                 self._is_running, self._turn_id = False, ""
             case "user_message", _ if event.get("kind") in (None, "plain"):
@@ -120,11 +120,11 @@ class _Thread:
                 said = "".join(texts(item.get("content")))
                 yield from self._user(record, "item", said, text(item.get("id")))
             case "agent_message", _:
-                self._agent(event, text(event.get("message")))
+                self._agent(record, event, text(event.get("message")))
             case "item_completed", "AgentMessage":
-                self._agent(item, joined(item.get("content")))
+                self._agent(record, item, joined(item.get("content")))
             case "item_completed", "Plan":
-                self._turn.say(text(item.get("text")))
+                self._say(record, text(item.get("text")))
 
     def _user(self, record: Object, form: str, said: str, item_id: str) -> Iterator[Exchange]:
         self.has_events = True
@@ -138,13 +138,16 @@ class _Thread:
         add = self._turn.join if self._is_running else self._turn.begin
         yield from add(self._prompt(record, said, message))
 
-    def _agent(self, message: Object, said: str) -> None:
+    def _agent(self, record: Object, message: Object, said: str) -> None:
         if message.get("phase") != "commentary":
-            self._turn.say(said)
+            self._say(record, said)
+
+    def _say(self, record: Object, said: str) -> None:
+        self._turn.say(said, at=moment(record.get("timestamp")), folder=self._blank.folder)
 
     def _model_item(self, record: Object, item: Object) -> Iterator[Exchange]:
         if item.get("role") == "assistant":
-            self._agent(item, joined(item.get("content")))
+            self._agent(record, item, joined(item.get("content")))
         elif item.get("role") == "user":
             typed = [part for part in texts(item.get("content")) if not _INJECTED.match(part)]
             if typed:

@@ -69,7 +69,7 @@ class GeminiCli(Format):
                     )
                 )
             elif message.role == "answer":
-                turn.say(message.text)
+                turn.say(message.text, at=message.at)
             elif message.role == "work":
                 turn.work()
         yield from turn.end()
@@ -127,7 +127,9 @@ def _message(record: Object) -> _Message:
         said = "".join(text(part.get("text")) for part in parts)
         if record.get("toolCalls"):
             return _Message("work")
-        return _Message("other") if said == _AFTER_SUMMARY else _Message("answer", said)
+        if said == _AFTER_SUMMARY:
+            return _Message("other")
+        return _Message("answer", said, moment(record.get("timestamp")))
     if record.get("type") != "user":
         return _Message("other")
     said = "\n".join(texts(record.get("displayContent") or parts)).strip()

@@ -164,5 +164,6 @@ def _session(session: Object, messages: Iterable[Object | LeftOut]) -> Iterator[
         elif role in ("user", "synthetic") and turn.answered:
             yield from turn.end()
         elif role == "assistant" and info.get("summary") is not True:
-            turn.respond(parts)
+            times = mapping(info.get("time"))
+            turn.respond(parts, at=moment(times.get("completed") or times.get("created")))
     yield from turn.end()

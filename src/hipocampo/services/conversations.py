@@ -48,6 +48,10 @@ class Exchange:
     """
     before: datetime | None = None
     """If `at` is unknown, a time by which it had been said, such as the file's last change."""
+    answered_at: datetime | None = None
+    """When the answer was given, if that is known. An answer given in a pause is left out."""
+    answer_folder: str = ""
+    """The working directory when the answer was given. The agent may have left `folder`."""
 
 
 class ConversationStore(Protocol):

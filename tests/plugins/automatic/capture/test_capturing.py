@@ -10,6 +10,7 @@ from capture_support import exchanges, pointers, stored, until, variables_of
 from lexical import NO_MODEL
 
 from hipocampo import Operation
+from hipocampo.services.conversations import CONVERSATIONS
 from hipocampo.services.transcripts import TRANSCRIPTS
 
 FIRST = ("Why is the build red?", "The linker was too old.")
@@ -97,6 +98,38 @@ def test_catch_up_honours_an_exclusion(session, serve, kernel, memories):
     memories.call("exclude_folder", {"folder": str(client.folder)})
     serve()
     assert stored(memories) == [] and not pointers(kernel)
+
+
+def import_transcript(memories, client):
+    exchanges = memories.kernel.registry.get(TRANSCRIPTS, "claude-code").read(client.transcript)
+    store = memories.kernel.registry.service(CONVERSATIONS)
+    return store.keep(memories, exchanges, Operation("import"))
+
+
+@pytest.mark.parametrize("heard", ["both", "the answer", "neither"])
+@pytest.mark.parametrize("control", ["pause", "exclusion"])
+def test_an_answer_stays_out_by_its_own_time_and_folder(session, serve, memories, control, heard):
+    client, private = session(), session(project="diary").folder
+    shop = client.folder
+    memories.call("exclude_folder", {"folder": str(private)})
+    servers = [serve()] if heard == "both" else []
+    client.prompt(FIRST[0])
+    servers += [serve()] if heard == "the answer" else []
+    assert all(each.keeper.wait(30) for each in servers)
+    if control == "pause":
+        memories.call("pause_capture")
+    else:
+        client.folder = private
+    client.answer(FIRST[1])
+    assert all(each.keeper.wait(30) for each in servers)
+    memories.call("resume_capture")
+    client.folder = shop
+    client.say(*SECOND)
+    assert all(each.keeper.wait(30) for each in servers)
+    serve()
+    assert stored(memories) == [(FIRST[0], ""), SECOND]
+    assert import_transcript(memories, client) == {"present": 2}
+    assert stored(memories) == [(FIRST[0], ""), SECOND]
 
 
 def test_a_bad_pointer_holds_up_no_other(session, serve, kernel, memories):

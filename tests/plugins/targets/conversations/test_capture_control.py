@@ -42,6 +42,18 @@ def test_what_was_said_in_a_pause_never_comes_in(memories):
     ) == {"added": 4}
 
 
+def test_an_undated_answer_stays_out_if_it_may_have_come_in_a_pause(memories):
+    memories.call("pause_capture")
+    memories.call("resume_capture")
+    keep(
+        memories,
+        said("long before", "Kept.", at=now(hours=2), before=now()),
+        said("just before", "Hidden.", at=now(hours=1), before=now()),
+        said("after", "Kept.", at=now(), before=now()),
+    )
+    assert pairs(memories) == [("long before", "Kept."), ("just before", ""), ("after", "Kept.")]
+
+
 def test_a_pause_stops_an_import_that_is_under_way(memories):
     def transcript():
         yield said("first")
