@@ -80,7 +80,7 @@ def measure_small(projects: Sequence[Project], verbose: bool) -> None:
                 outcomes = []
                 for text, ids in expected.items():
                     injected = project.recall(text, failed=kind == "failures")
-                    quoted = re.findall(r"^\S \S+ id=(\S+)", injected, re.MULTILINE)
+                    quoted = re.findall(r"^\S \S+(?: \S+)? id=(\S+)", injected, re.MULTILINE)
                     got = {project.memories.get(each).id for each in quoted}
                     outcomes.append(bool(got & ids if ids else got))
                     if verbose and got != ids:

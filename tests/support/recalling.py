@@ -53,7 +53,7 @@ def exchange(memories, prompt, answer="", session="earlier", project="shop", at=
 
 def quoted(memories, injection):
     """The ids of the memories that an injection quotes, in order."""
-    ids = re.findall(r"^\S \d{4}-\d\d-\d\d id=(\S+)", injection, re.MULTILINE)
+    ids = re.findall(r"^\S \d{4}-\d\d-\d\d(?: \S+)? id=(\S+)", injection, re.MULTILINE)
     return [memories.get(each).id for each in ids]
 
 

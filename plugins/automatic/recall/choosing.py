@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta, tzinfo
 
-from hipocampo import Memories, Memory, labels
+from hipocampo import Memories, Memory, labels, times
 from hipocampo.plugins.automatic.recall import marks
 from hipocampo.plugins.automatic.recall.corrections import corrections
+from hipocampo.plugins.automatic.recall.echoes import overtaking, statements_behind
 from hipocampo.plugins.automatic.recall.excerpts import only_permits, tells_remedy
 from hipocampo.plugins.automatic.recall.finding import Finding
 from hipocampo.plugins.automatic.recall.framing import Quotation
@@ -30,20 +32,24 @@ def choose(
     if not worth_quoting(best):
         return Outcome(Silence.NO_MATCH, nearest)
     # What is left out here keeps its place, so that asking again brings up nothing weaker.
-    refused = marks.not_useful(memories.sql, [each.key for each in best], query)
+    statements = statements_behind(finding.matches, worth_quoting(best))
+    refused = marks.not_useful(memories.sql, [each.key for each in (*best, *statements)], query)
     left_out = context.shown | finding.pinned | refused
     chosen = worth_quoting([each for each in worth_quoting(best) if each.key not in left_out])
-    if not chosen:
+    # The latest statement comes right after the best match, so that questions cannot crowd it out.
+    latest = [each for each in statements[:1] if each.key not in left_out]
+    matches = {each.key: each for each in (*chosen[:1], *latest, *chosen)}
+    if not (chosen := list(matches.values())):
         return Outcome(Silence.NOT_USEFUL if refused else Silence.KNOWN, nearest)
-    found, later = _with_later_statements(memories, finding, chosen)
-    if others := {each.key for statements in later.values() for each in statements}:
+    found, later = _without_stale_echoes(memories, finding, matches, statements)
+    if others := {each.key for following in later.values() for each in following}:
         left_out |= marks.not_useful(memories.sql, others, query)
 
     def can_show(memory: Memory) -> bool:
         is_private = memory.target == TARGET and not memory.project
         return not (is_private or memory.key in left_out or memory.pinned or context.has(memory))
 
-    matches, chains = {each.key: each for each in chosen}, []
+    chains = []
     if chosen[0].same_error:  # The same error is often pasted again, and only one answer fixes it.
         found.sort(key=lambda each: not tells_remedy(each.attachments.get(ANSWER, each.content)))
     for memory in found:
@@ -54,7 +60,40 @@ def choose(
     quotations = _fitted(chains, matches)
     if not quotations:
         return Outcome(Silence.OUTDATED if any(later.values()) else Silence.NO_MATCH, nearest)
+    if not chosen[0].same_error:
+        quotations.sort(key=lambda each: _place_in_time(each, memories.zone))
     return Outcome(quotations=quotations)
+
+
+def _place_in_time(quotation: Quotation, zone: tzinfo) -> list[tuple[timedelta, bool, int]]:
+    """A later statement follows what it may replace, even if it bears an earlier date."""
+    own, replaced = (
+        (*times.order(each.time, zone), each.key)
+        for each in (quotation.memory, quotation.replaces or quotation.memory)
+    )
+    return [own] if own >= replaced else [replaced, own]
+
+
+def _without_stale_echoes(
+    memories: Memories, finding: Finding, chosen: Mapping[int, Match], statements: Sequence[Match]
+) -> tuple[list[Memory], dict[int, list[Memory]]]:
+    """The chosen memories with their later statements, which an echo shares with its source.
+
+    Such an echo goes last. One that was said after the change would look current, and is dropped.
+    """
+    # Later statements are sought hardest for the first matches, and a question has none.
+    matches = {each.key: each for each in (*statements[1:], *statements[:1])} | dict(chosen)
+    found, later = _with_later_statements(memories, finding, list(matches.values()))
+    stated = [each for each in found if not matches[each.key].passage.only_asks]
+    stored, current, echoes = {each.key: each for each in found}, [], []
+    for memory in (stored[key] for key in chosen if key in stored):
+        newer = overtaking(memory, stated, later) if chosen[memory.key].passage.only_asks else []
+        if not newer:
+            current.append(memory)
+        elif newer[0].time >= memory.time:
+            later[memory.key] = list({e.key: e for e in (*newer, *later[memory.key])}.values())
+            echoes.append(memory)
+    return current + echoes, {key: later[key] for key in chosen if key in later}
 
 
 def _with_later_statements(

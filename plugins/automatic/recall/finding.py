@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 from hipocampo import (
@@ -25,9 +26,15 @@ from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.vocabulary import AWAITING, VOCABULARY
 
 _NOTES, _PROMPTS, _ANSWERS = 8, 12, 5  # So many of the best passages of each sort are read closely.
+_STATEMENTS = 4  # So many prompts that state something are read, whatever questions outrank them.
 _JUST_AHEAD = 0.001
 _PASSAGES = f"""
     SELECT p.id, p.key, p.field, p.start, p.text, f.target, f.session_id, f.time, f.pinned,
+           CASE WHEN p.field = 'content' OR f.target <> %(exchanges)s THEN p.text ELSE (
+               SELECT text FROM hipocampo.passages
+               WHERE namespace = %(namespace)s AND key = p.key AND field = 'content'
+               ORDER BY start LIMIT 1
+           ) END AS prompt,
            f.target = %(exchanges)s AND NOT EXISTS (
                SELECT FROM hipocampo.passages
                WHERE namespace = %(namespace)s AND key = p.key AND field = %(answer)s
@@ -67,7 +74,9 @@ class Finding:
         notes = [row for row in rows if row.target != TARGET][:_NOTES]
         prompts = [row for row in rows if row.target == TARGET and row.field != ANSWER]
         answers = [row for row in rows if row.target == TARGET and row.field == ANSWER]
-        rows = notes + prompts[:_PROMPTS] + answers[:_ANSWERS]
+        stating = islice((row for row in prompts if not _only_asks(row)), _STATEMENTS)
+        prompts = list({row.id: row for row in (*prompts[:_PROMPTS], *stating)}.values())
+        rows = notes + prompts + answers[:_ANSWERS]
         similarities = self._similarities(rows)
         self.matches = [
             self.judge.match(
@@ -80,6 +89,8 @@ class Finding:
                     is_exchange=row.target == TARGET,
                     evidence=evidence[row.id],
                     similarity=similarities.get(row.id),
+                    time=row.time,
+                    only_asks=_only_asks(row),
                 )
             )
             for row in rows
@@ -124,6 +135,10 @@ class Finding:
             for row in rows
             if row.id not in waiting
         }
+
+
+def _only_asks(row: Any) -> bool:
+    return row.target == TARGET and not states_something(row.prompt or "")
 
 
 def _has_something_to_tell(row: Any, ask: Ask) -> bool:

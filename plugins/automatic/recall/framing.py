@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 from hipocampo import Memories, Memory, times
 from hipocampo.plugins.automatic.recall.excerpts import Excerpt
@@ -36,7 +36,8 @@ class Quotation:
 def frame(memories: Memories, quotations: Sequence[Quotation], shares: Mapping[str, float]) -> str:
     """The whole injection. `shares` has the weight of each term of the query."""
     ids = memories.catalogue.short_ids(each.memory.id for each in quotations)
-    drafts = [_Draft(each, ids, memories.zone) for each in quotations]
+    dates = _dates([each.memory.time for each in quotations], memories.zone)
+    drafts = [_Draft(each, ids, date) for each, date in zip(quotations, dates, strict=True)]
     left = LONGEST - len(_OPENING) - len(_CLOSING) - 1
     # Short quotations are written first, so that the long ones can share the room that is left.
     for done, draft in enumerate(sorted(drafts, key=lambda each: each.length)):
@@ -46,8 +47,19 @@ def frame(memories: Memories, quotations: Sequence[Quotation], shares: Mapping[s
     return "\n".join([_OPENING, *(e.heading + e.quotation.text for e in drafts), _CLOSING])
 
 
+def _dates(moments: Sequence[datetime], zone: tzinfo) -> list[str]:
+    """Each is a day, with as much of the time of day as tells it from the others."""
+    days = [times.day_of(each, zone).isoformat() for each in moments]
+    minutes = [times.show(each, zone) for each in moments]
+    seconds = [times.show(each, zone, "seconds") for each in moments]
+    return [
+        day if days.count(day) == 1 else minute if minutes.count(minute) == 1 else second
+        for day, minute, second in zip(days, minutes, seconds, strict=True)
+    ]
+
+
 class _Draft:
-    def __init__(self, quotation: Quotation, ids: Mapping[str, str], zone: tzinfo) -> None:
+    def __init__(self, quotation: Quotation, ids: Mapping[str, str], date: str) -> None:
         self.quotation, memory, match = quotation, quotation.memory, quotation.match
         self._is_exchange = memory.target == TARGET
         self._seeks_fix = bool(match and match.seeks_fix)
@@ -60,7 +72,7 @@ class _Draft:
         self.length = self._content.length + self._attached.length
         later = f"may replace id={ids[quotation.replaces.id]}; " if quotation.replaces else ""
         bullet = MARKER if quotation.replaces else "-"
-        self.heading = f"{bullet} {times.day_of(memory.time, zone)} id={ids[memory.id]} {later}"
+        self.heading = f"{bullet} {date} id={ids[memory.id]} {later}"
 
     def words(self, shares: Mapping[str, float], room: int) -> str:
         first, second = ("user", "agent") if self._is_exchange else ("note", "with")

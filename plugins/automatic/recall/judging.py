@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -50,6 +51,9 @@ class Passage(NamedTuple):
     evidence: float
     similarity: float | None
     """None if it has no vector."""
+    time: datetime
+    only_asks: bool
+    """True if it belongs to an exchange whose prompt states nothing."""
 
     @property
     def is_answer(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from hipocampo.plugins.automatic.recall.fillers import is_filler
 from hipocampo.plugins.text.terms import fold_for_patterns
@@ -34,6 +35,7 @@ _REQUESTS = re.compile(
 _SETS_THE_SCENE = re.compile(r"\W*(?:in|on|for|about|regarding|if|when|en|para|sobre|si|cuando)\s")
 
 
+@lru_cache(maxsize=256)
 def states_something(prompt: str) -> bool:
     """True for "Staging is on port 7000, can you check it?", and False for its second half."""
     return any(map(_states, _SENTENCE_END.split(fold_for_patterns(prompt[:_READ]))))
