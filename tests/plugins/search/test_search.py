@@ -108,7 +108,7 @@ def test_gates_stop_a_confident_search_and_identifiers_force_the_literal_phase(n
         "links",
         "later",
     ]
-    assert notes.search("rules of cricket").phases[-3:] == ["trigram", "ilike", "later"]
+    assert notes.search("rules of cricket").phases[-4:] == ["trigram", "ilike", "past", "later"]
     assert notes.search("card charged twice in PAY-4812").phases[-3:] == ["links", "ilike", "later"]
 
 
@@ -144,7 +144,7 @@ def test_without_a_model_words_still_answer_and_the_reply_says_so(notes, make_ke
 
 def test_deep_adds_the_cross_encoders_opinion(notes):
     result = notes.search("how long until I must log in again", pipeline="deep")
-    assert result.phases[-1] == "rerank"
+    assert [each for each in result.phases if each not in ("past", "later")][-1] == "rerank"
     assert "login token" in result.hits[0].content
     assert result.hits[0].evidence["rerank"] > result.hits[-1].evidence["rerank"]
 
