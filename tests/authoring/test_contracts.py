@@ -66,6 +66,18 @@ class TestLater(PhaseContract):
     )
 
 
+class TestPast(PhaseContract):
+    name = "past"
+    query = "Where is the shop hosted?"
+
+    def _fill(self, memories, **fields):
+        old = memories.save(self.target, "The shop is hosted on Heroku.", **fields).memory
+        super()._fill(memories, **fields)
+        memories.save(self.target, "Moved everything to Fly.io.", supersedes=old.id, **fields)
+        live = memories.catalogue.where("status = 'live'")
+        return {each.key for each in live if each.project == fields.get("project")}
+
+
 class TestLocal(EmbedderContract):
     name = "local"
 
