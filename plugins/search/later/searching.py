@@ -12,7 +12,14 @@ from hipocampo.plugins.search.later import cues
 from hipocampo.plugins.search.later.judging import LEADERS, pairs_in_search
 from hipocampo.plugins.search.later.pool import Pool, read_remarks
 from hipocampo.plugins.search.later.stored import Tie, likeliest, ties_of, with_successors
-from hipocampo.plugins.search.later.thresholds import LIKELY, PLAUSIBLE, POSSIBLE, RIVAL, SURE
+from hipocampo.plugins.search.later.thresholds import (
+    IN_DOUBT,
+    LIKELY,
+    PLAUSIBLE,
+    POSSIBLE,
+    RIVAL,
+    SURE,
+)
 from hipocampo.plugins.text.terms import fold_for_patterns, query_terms
 from hipocampo.services import conversations
 from hipocampo.services.later import RELATION
@@ -29,10 +36,18 @@ _STEP = 0.001  # This much evidence puts one candidate just above another.
 
 class LaterPhase:
     def run(self, search: Search) -> None:
-        if not (ties := [tie for tie in _judged(search) if tie.likelihood >= LIKELY]):
-            return
         if search.period or cues.ASKS_OF_THE_PAST.search(fold_for_patterns(search.query)):
             return
+        if not (ties := [tie for tie in _judged(search) if tie.likelihood >= IN_DOUBT]):
+            return
+        if likely := [tie for tie in ties if tie.likelihood >= LIKELY]:
+            self._reorder(search, likely)
+        for tie in ties:
+            earlier = search.candidates[tie.earlier]
+            earlier.ceiling = min(earlier.ceiling, _UNSURE)
+        search.assess()
+
+    def _reorder(self, search: Search, ties: list[Tie]) -> None:
         ties = [t for t in with_successors(search.memories, ties) if t.likelihood >= LIKELY**2]
         involved = {key: _candidate(search, key) for tie in ties for key in tie[:2]}
         hits = {hit.key: hit for hit in search.describe(list(involved.values()))}
@@ -45,7 +60,6 @@ class LaterPhase:
             if search.candidates[tie.earlier].score < _candidate(search, tie.later).score:
                 earlier = search.candidates[tie.earlier]
                 earlier.ceiling = min(earlier.ceiling, _OUTDATED)
-        search.assess()
 
 
 def _candidate(search: Search, key: int) -> Candidate:

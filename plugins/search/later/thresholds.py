@@ -8,6 +8,8 @@ POSSIBLE = 0.04
 """It is stored, and the likeliest such statement is shown under a search's leading hit."""
 PLAUSIBLE = 0.13
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
+IN_DOUBT = 0.25
+"""The earlier one no longer scores as a confident answer."""
 LIKELY = 0.6
 """A search puts the later one first."""
 SURE = 0.85

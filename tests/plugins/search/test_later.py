@@ -248,3 +248,11 @@ def test_neither_a_life_nor_a_fix_is_replaced_by_unrelated_changes(store):
     )
     save(store, "Upgraded the backend to Python 3.13, no regressions.", "2025-06-03")
     assert store.call("list_contested").data["pairs"] == []
+
+
+def test_a_hit_in_doubt_is_no_confident_answer(store):
+    earlier = save(store, "The relay listens on port 5433", "2025-01-01")
+    assert store.search("which relay listens on port 5433").confidence >= 70
+    save(store, "The relay now listens on port 6543", "2025-06-01")
+    first = store.search("which relay listens on port 5433").hits[0]
+    assert first.id == earlier and 40 <= first.score < 70
