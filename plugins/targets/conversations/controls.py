@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from hipocampo import Sql, Tombstones
-from hipocampo.plugins.targets.conversations import folders
+from hipocampo.plugins.targets.conversations import erased_projects, folders
 
 # A pause that has ended is a tombstone of its two times, so that a restore cannot forget it.
 _PAUSES = "capture-pause"
@@ -21,18 +21,22 @@ class Controls:
     retention_days: int | None
     excluded: frozenset[bytes]
     pauses: list[tuple[float, float]]
+    erased_projects: frozenset[bytes]
 
     @classmethod
     def read(cls, sql: Sql) -> Controls:
         here = "WHERE namespace = %(namespace)s"
-        since, days, excluded, pauses = sql.prepared.one(
+        since, days, excluded, pauses, erased = sql.prepared.one(
             f"""SELECT (SELECT paused_since FROM hipocampo.capture_controls {here}) AS since,
                        (SELECT retention_days FROM hipocampo.capture_controls {here}) AS days,
                        ARRAY(SELECT path FROM hipocampo.capture_exclusions {here}) AS excluded,
                        ARRAY(SELECT digest FROM hipocampo.tombstones {here}
-                             AND kind = '{_PAUSES}') AS pauses"""
+                             AND kind = '{_PAUSES}') AS pauses,
+                       ARRAY(SELECT digest FROM hipocampo.tombstones {here}
+                             AND kind = '{erased_projects.KIND}') AS erased"""
         )
-        return cls(since, days, frozenset(excluded), [_TWO_TIMES.unpack(each) for each in pauses])
+        times = [_TWO_TIMES.unpack(each) for each in pauses]
+        return cls(since, days, frozenset(excluded), times, frozenset(erased))
 
     @property
     def oldest(self) -> datetime | None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from itertools import chain, pairwise
 
@@ -23,6 +23,7 @@ from hipocampo import (
 )
 from hipocampo.plugins.targets.conversations import drafting, removals, reviews, sightings
 from hipocampo.plugins.targets.conversations.controls import Controls
+from hipocampo.plugins.targets.conversations.erased_projects import ErasedProjects
 from hipocampo.plugins.targets.conversations.matching import Arrival
 from hipocampo.plugins.targets.conversations.planning import Plan
 from hipocampo.plugins.targets.conversations.sightings import Sighting
@@ -71,6 +72,7 @@ class Keeper:
         memories.check_writable()
         self._controls = Controls.read(memories.sql)
         self._is_excluded = lru_cache(_CACHED_FOLDERS)(self._controls.excludes)
+        self._erased = ErasedProjects(memories, self._controls.erased_projects)
         self._project = lru_cache(_CACHED_FOLDERS)(self._name_project)
         self._left_out = Counter[str]()
         self._added, self._analyse_at = 0, _BATCH_EXCHANGES
@@ -118,8 +120,11 @@ class Keeper:
 
     def _draft(self, exchange: Exchange) -> Draft | None:
         """The exchange as a draft, or None once the reason why it has none is counted."""
-        reason = "excluded"
-        if not self._is_excluded(exchange.folder):
+        if self._is_excluded(exchange.folder):
+            reason = "excluded"
+        elif self._erased.covers(exchange, _said_at(exchange)):
+            reason = "erased"
+        else:
             try:
                 if draft := drafting.draft_of(self._memories, exchange, self._project_of(exchange)):
                     return draft
@@ -158,8 +163,12 @@ class Keeper:
         is_excluded = self._is_excluded
         if controls.excluded != self._controls.excluded:
             is_excluded = lru_cache(_CACHED_FOLDERS)(controls.excludes)
+        lately = controls.erased_projects - self._controls.erased_projects
+        erased = ErasedProjects(self._memories, lately)
         for each in batch:
             reason = "excluded" if is_excluded(each.exchange.folder) else ""
+            if erased.covers(each.exchange, _said_at(each.exchange)):
+                reason = "erased"
             if reason := reason or _refusal(controls, each.exchange) or self._refused_before(each):
                 refused[reason] += 1
             elif is_excluded(each.exchange.answer_folder) or each.was_answered_in_a_pause(controls):
@@ -220,6 +229,10 @@ class Keeper:
             id=writer.operation_id,
         ):
             raise InvalidInput("The import was undone while it ran, so it has stopped.")
+
+
+def _said_at(exchange: Exchange) -> datetime | None:
+    return drafting.in_utc(exchange.at) or (datetime.now(UTC) if exchange.live else None)
 
 
 def _refusal(controls: Controls, exchange: Exchange) -> str:

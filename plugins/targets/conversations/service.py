@@ -7,7 +7,14 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from hipocampo import Catalogue, Memories, Memory, Operation, Sql, Writer, fields, labels
-from hipocampo.plugins.targets.conversations import drafting, removals, reviews, sightings, speech
+from hipocampo.plugins.targets.conversations import (
+    drafting,
+    erased_projects,
+    removals,
+    reviews,
+    sightings,
+    speech,
+)
 from hipocampo.plugins.targets.conversations.controls import Controls
 from hipocampo.plugins.targets.conversations.keeping import Keeper
 from hipocampo.plugins.targets.conversations.matching import Arrival, Match
@@ -75,6 +82,7 @@ class Store:
             elif (
                 plan.refusal(arrivals[memory.id])
                 or controls.refusal(memory.time, None)
+                or erased_projects.covers_memory(controls.erased_projects, memory)
                 or is_excluded(str(memory.metadata.get("folder", "")))
             ):
                 found[memory.id] = None
@@ -86,6 +94,8 @@ class Store:
     def forget(self, writer: Writer, session: str | None, project: str | None) -> None:
         if session:
             removals.note_session_erased(writer.sql, session)
+        if project:
+            erased_projects.note(writer, project)
         writer.registry.hook.hipocampo_forget_captured(
             sql=writer.sql, session=session, project=project, before=None
         )

@@ -9,7 +9,6 @@ from hipocampo import (
     BulkErasure,
     InvalidInput,
     Memories,
-    NotFound,
     Operation,
     Reply,
     fields,
@@ -53,7 +52,7 @@ def preview_erasure_of(
         ),
         "derived": (DERIVED, erasure.derived, _MOST_NAMED),
     }
-    lines = [] if count else [_UNKNOWN]
+    lines = [] if count else [_nothing_stored(memories, project)]
     data: dict[str, Any] = {"count": count, "conversations": exchanges, "notes": len(notes)}
     for name, (heading, keys, most) in groups.items():
         found = memories.catalogue.by_keys(keys[:most])
@@ -84,6 +83,8 @@ def erase_memories_of(
         memories.write(lambda w: store.forget(w, session or None, project or None), operation)
         if session:
             notices.append("Nothing more of this session will be captured.")
+        else:
+            notices.append("Nothing that was said in it until now will be captured or imported.")
     erasure = erasure or _plan(memories, session, project)
     left = {
         "superseded": _ids(memories, [] if superseded else erasure.superseded),
@@ -99,7 +100,13 @@ def erase_memories_of(
             notices.append(f"{sentence}: {', '.join(ids[:_MOST_NAMED])}{more}.")
     count = len(erasure.going) + len(erasure.superseded) * superseded
     text = f"Erased {counted(count, 'memory', 'memories')} of the {what}."
-    return Reply(text if count else _UNKNOWN, {"erased": count, **left}, notices)
+    text = text if count else _nothing_stored(memories, project)
+    return Reply(text, {"erased": count, **left}, notices)
+
+
+def _nothing_stored(memories: Memories, project: str) -> str:
+    """It can still be erased, since its conversations may be waiting in transcripts."""
+    return " ".join(labels.unknown(memories.sql, "project", [project])) if project else _UNKNOWN
 
 
 def _check_choice(session: str, project: str) -> None:
@@ -112,8 +119,8 @@ def _plan(memories: Memories, session: str, project: str) -> BulkErasure:
     if session:
         keys = sql.column(f"{_KEYS} AND session_id = %(session)s", session=session)
         keys += store.keys_of_session(sql, session) if store else []
-    elif not (keys := sql.column(f"{_KEYS} AND {labels.same('project', 'name')}", name=project)):
-        raise NotFound(" ".join(labels.unknown(sql, "project", [project])))
+    else:
+        keys = sql.column(f"{_KEYS} AND {labels.same('project', 'name')}", name=project)
     return memories.read(lambda catalogue: BulkErasure.plan(catalogue, keys))
 
 

@@ -7,9 +7,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from hipocampo import Memories, Sql, fields
-from hipocampo.plugins.tools.projects import folders, places, remotes, repositories
+from hipocampo.plugins.tools.projects import folders, places, remotes, repositories, signs
 from hipocampo.plugins.tools.projects.names import Names, endings
 from hipocampo.plugins.tools.projects.places import Place
 from hipocampo.plugins.tools.projects.repositories import Repository
@@ -43,6 +44,25 @@ class Namer:
 
     def current(self, memories: Memories, name: str) -> str:
         return Names(memories.sql).current(name)
+
+    def signs_of_project(self, sql: Sql, name: str) -> set[str]:
+        return signs.of_project(sql, name)
+
+    def signs_of_folder(self, memories: Memories, folder: str, remote: str = "") -> set[str]:
+        seen = Sighting.of(folder, remote, local=memories.operator)
+        if repository := seen.repository:
+            own = [seen.remote, *repository.remotes[:1], repository.main]
+            inside = takewhile(lambda path: path != repository.top, seen.upwards)
+            return signs.of_places([*own, repository.top, *inside], own)
+        own = [seen.remote, *seen.upwards[:1]]
+        if not seen.remote:  # A plain folder may be part of the project of any folder above it.
+            known = places.among(memories.sql, seen.upwards)
+            for path in seen.upwards:
+                if not folders.is_collection(path):
+                    own.append(path)
+                if path in known and known[path].kind == "repository":
+                    break
+        return signs.of_places(own if any(own) else [_HOME], own)
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,11 @@ def concealed(row: Place, mask: Callable[[str], str]) -> Place:
     return row._replace(place=safe(row.place), remote=row.remote and safe(row.remote))
 
 
+def hidden(place: str) -> str:
+    """The hash of a place, which is the same whether or not it was stored concealed."""
+    return place if place.startswith("hidden:") else _digest(place)
+
+
 def _digest(place: str) -> str:
     return f"hidden:{hashlib.sha256(place.encode()).hexdigest()[:32]}"
 

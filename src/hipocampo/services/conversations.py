@@ -107,7 +107,10 @@ class ConversationStore(Protocol):
         """The keys of a session's exchanges, including those that it shares with a fork."""
 
     def forget(self, writer: Writer, session: str | None, project: str | None) -> None:
-        """Note that a session or a project is being erased. The session is never captured again."""
+        """Note that a session or a project is being erased.
+
+        The session is never captured again, nor is anything that was said in the project so far.
+        """
 
 
 CONVERSATIONS = Service[ConversationStore]("conversations")

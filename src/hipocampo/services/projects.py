@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from hipocampo import Memories, Service
+from hipocampo import Memories, Service, Sql
 
 HOME_PROJECT = "home-folder"
 """The project of sessions in the home folder or the root, which may be about anything."""
@@ -22,6 +22,12 @@ class ProjectNamer(Protocol):
 
     def current(self, memories: Memories, name: str) -> str:
         """The name that a project goes by today, after any renames and merges."""
+
+    def signs_of_project(self, sql: Sql, name: str) -> set[str]:
+        """Strings by which the project's folders can be recognised after it has been erased."""
+
+    def signs_of_folder(self, memories: Memories, folder: str, remote: str = "") -> set[str]:
+        """Strings of which one is among the signs of a project that this folder belonged to."""
 
 
 PROJECTS = Service[ProjectNamer]("projects")

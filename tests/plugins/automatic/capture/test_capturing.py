@@ -132,6 +132,18 @@ def test_an_answer_stays_out_by_its_own_time_and_folder(session, serve, memories
     assert stored(memories) == [(FIRST[0], ""), SECOND]
 
 
+def test_catch_up_brings_back_nothing_of_an_erased_project(session, serve, kernel, memories):
+    client = session(project="blog")
+    client.folder.joinpath(".git").mkdir()
+    client.folder.joinpath(".git/HEAD").write_text("ref: refs/heads/main\n")
+    client.say(*FIRST)
+    memories.call("erase_memories_of", {"project": "blog"})
+    client.say(*SECOND)
+    serve()
+    assert stored(memories) == [SECOND] and not pointers(kernel)
+    assert import_transcript(memories, client) == {"erased": 1, "present": 1}
+
+
 def test_a_bad_pointer_holds_up_no_other(session, serve, kernel, memories):
     gone, client = session(), session()
     gone.say(*SECOND)

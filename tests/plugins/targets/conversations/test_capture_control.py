@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from inspection import tables_holding
 from talking import heard, keep, pairs, said, store_of, stored
 
-from hipocampo import InvalidInput, NotFound, Operation, kinds
+from hipocampo import InvalidInput, Operation, kinds
 from hipocampo.core.memory import erasing
 from hipocampo.plugins.tools.corrections.erasing import erase_command
 
@@ -169,8 +169,41 @@ def test_the_command_previews_a_project_and_erases_it_alone(memories, monkeypatc
     assert memories.get(old.id).status == "retired"
     assert tables_holding(memories, "wombat") == []
     assert keep(memories, *history) == {"erased": 10}
-    with pytest.raises(NotFound, match="bus"):
-        memories.call("erase_memories_of", {"project": "buss"})
+    mistyped = memories.call("erase_memories_of", {"project": "buss"})
+    assert mistyped.data["erased"] == 0 and "The closest: 'bus'" in mistyped.text
+
+
+@pytest.mark.parametrize("state", ["never stored", "stored", "renamed", "renamed afterwards"])
+@pytest.mark.parametrize("remote", ["", "git@example.com:acme/blog.git"])
+def test_nothing_said_before_a_project_was_erased_comes_in(memories, tmp_path, state, remote):
+    blog, name = {"folder": str(tmp_path / "blog"), "remote": remote}, "blog"
+    if state in ("stored", "renamed"):
+        keep(memories, said("stored", **blog))
+    if state == "renamed":
+        name = memories.call("rename_project", {"project": name, "to": "diary"}).data["project"]
+    memories.call("erase_memories_of", {"project": name})
+    earlier = [
+        said("never imported", "Right.", session="s2", **blog),
+        said("in a subfolder", session="s3", folder=f"{blog['folder']}/posts", remote=remote),
+        said("it has no time", session="s4", at=None, before=now(), **blog),
+        said("it has no folder", session="s5", project=name.upper()),
+    ]
+    assert keep(memories, *earlier) == {"erased": 4}
+    assert tables_holding(memories, "blog") == []
+    assert keep(memories, heard("afterwards", **blog)) == {"added": 1}
+    if state == "renamed afterwards":
+        memories.call("rename_project", {"project": "blog", "to": "journal"})
+    neighbour = said("neighbour", session="s6", folder=str(tmp_path / "shop"))
+    assert keep(memories, *earlier, neighbour) == {"erased": 4, "added": 1}
+
+
+def test_erasing_a_project_stops_an_import_that_is_under_way(memories, tmp_path):
+    def transcript():
+        yield said("first", folder=str(tmp_path / "blog"))
+        memories.call("erase_memories_of", {"project": "blog"})
+        yield said("second", minute=1, folder=str(tmp_path / "blog"))
+
+    assert store_of(memories).keep(memories, transcript()) == {"erased": 2}
 
 
 def test_an_erase_is_refused_if_the_session_grew_since_its_preview(memories):

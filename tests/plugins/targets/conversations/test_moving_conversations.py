@@ -52,6 +52,8 @@ def test_a_restore_lets_nothing_removed_or_paused_come_back(make_kernel, new_dat
     memories.call("pause_capture")
     paused = said("Off the record", at=datetime.now(UTC))
     memories.call("resume_capture")
+    memories.call("erase_memories_of", {"project": "blog"})
     restore(kernel, tmp_path / "backup", lambda manifest: None, safety_backup=False)
+    assert keep(memories, said("Never imported", folder="/gone/blog")) == {"erased": 1}
     assert keep(memories, OLD, SINKING, LATE, paused) == {"present": 1, "erased": 2, "paused": 1}
     assert pairs(memories) == [(OLD.prompt, OLD.answer)]
