@@ -99,11 +99,21 @@ class Keeper:
                     return
 
     def _keep_reported(self, pointer: Pointer, exchange: Exchange) -> None:
+        if pointer.moment == "answer" and exchange.at == pointer.at:
+            exchange = replace(exchange, at=self._sent_at(pointer, exchange.prompt) or exchange.at)
         self._keep([exchange], exchange.client)
         pointer.remove()
         left = self._pointers.of_session(pointer.client, pointer.session)
         if pointer.moment == "answer" and all(each.moment in ("start", "reset") for each in left):
             self._pointers.move_bookmark(pointer)
+
+    def _sent_at(self, pointer: Pointer, prompt: str) -> datetime | None:
+        """The time of a prompt that came only with its answer. It may precede an erase."""
+        registry, path = self._kernel.registry, Path(pointer.transcript)
+        if pointer.client not in registry.offers(TRANSCRIPTS) or not path.is_file():
+            return None
+        last = deque(registry.get(TRANSCRIPTS, pointer.client).read(path), maxlen=1)
+        return last[0].at if last and last[0].prompt in prompt else None
 
     def _keep_unheard(self, latest: Pointer, ending: Exchange) -> None:
         """Catch up on a session at once. Its pointers stay, since the transcript may still lag."""

@@ -1,9 +1,11 @@
 """Each exchange is stored once, whether a server hears of it or catches up."""
 
+import json
 import re
 import subprocess
 import sys
 import threading
+from datetime import UTC, datetime
 
 import pytest
 from capture_support import exchanges, pointers, stored, until, variables_of
@@ -142,6 +144,20 @@ def test_catch_up_brings_back_nothing_of_an_erased_project(session, serve, kerne
     serve()
     assert stored(memories) == [SECOND] and not pointers(kernel)
     assert import_transcript(memories, client) == {"erased": 1, "present": 1}
+
+
+def test_a_prompt_that_comes_with_its_answer_keeps_its_own_time(session, serve, memories):
+    server, erased, other = serve(), session("gemini-cli", "blog"), session("gemini-cli")
+    for client in (erased, other):
+        header = {"sessionId": client.id, "projectHash": ""}
+        sent = datetime.now(UTC).isoformat()
+        prompt = {"id": "m1", "type": "user", "content": FIRST[0], "timestamp": sent}
+        client.transcript.write_text(f"{json.dumps(header)}\n{json.dumps(prompt)}\n")
+    memories.call("erase_memories_of", {"project": "blog"})
+    for client in (erased, other):
+        client.fire("AfterAgent", prompt=FIRST[0], prompt_response=FIRST[1])
+    assert server.keeper.wait(30) and stored(memories) == [FIRST]
+    assert exchanges(memories)[0].project == "shop"
 
 
 def test_a_bad_pointer_holds_up_no_other(session, serve, kernel, memories):
