@@ -56,8 +56,11 @@ class Conversations:
         self._count(self._store.rehearse(self._memories, self._exchanges(lambda: None)))
 
     def keep(self, operation: Operation, meanwhile: Callable[[], None]) -> None:
-        """Store the exchanges, and call `meanwhile` between them."""
-        self._count(self._store.keep(self._memories, self._exchanges(meanwhile), operation))
+        """Store the exchanges, and call `meanwhile` between them and after the last."""
+        try:
+            self._count(self._store.keep(self._memories, self._exchanges(meanwhile), operation))
+        finally:  # A batch that was under way at an interruption is still stored.
+            meanwhile()
         if self._report.conversations["added"]:
             self._report.advice.append(_VECTORS)
 

@@ -48,13 +48,15 @@ def test_supersede_erase_and_review_refuse_what_the_user_never_saw(page, visit, 
     press(page, "Cancel")
 
     go(page, "review")
-    for decision in ("Merge into this", "This supersedes the other", "Dismiss: they differ"):
+    decisions = ("Merge into this", "This supersedes the other", "Dismiss: they differ")
+    for number, decision in enumerate(decisions):
+        code = f"change-{number}"  # No button says this, so it shows when the view is redrawn.
         expect(button(page, decision).first).to_be_visible()
-        agent("update_hipocampo", id=2, code=decision)
+        agent("update_hipocampo", id=2, code=code)
         press(page, decision)
-        says(page, "dialog .conflict", decision)
+        says(page, "dialog .conflict", code)
         press(page, "Close", "dialog")
-        says(page, ".candidates .card >> nth=0", decision)
+        says(page, ".candidates .card >> nth=0", code)
     assert [(memories.get(id).status, memories.get(id).distinct_from) for id in "12"] == [
         ("live", [])
     ] * 2

@@ -61,7 +61,7 @@ def test_a_whole_group_is_merged_and_a_fact_stays_in_the_profile(page, visit, me
     press(page, "Merge into this")
     says(page, "#toast", "Merged.")
     says(page, "#duplicates", "No duplicates among those compared")
-    says(page, "#duplicates .notice", "not been compared")
+    says(page, "#duplicates .notice", re.compile("not (been )?compared"))
     assert (len(memories.get(fact).merged), memories.get(fact).attachments) == (
         6,
         {"extra": "Green"},

@@ -115,7 +115,9 @@ def test_recovers_past_an_orphan_a_zombie_and_a_reused_pid(site):
     server.release()
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         pid_file.write_text(f"{bystander.pid}\n{rest}")
-        Path(rest.split("\n")[3], ".s.PGSQL.5432.lock").write_text(f"{bystander.pid}\n{rest}")
+        sockets = Path(rest.split("\n")[3])
+        sockets.mkdir(mode=0o700, exist_ok=True)  # One outside the home goes with its server.
+        (sockets / ".s.PGSQL.5432.lock").write_text(f"{bystander.pid}\n{rest}")
         assert one(server, "SELECT n FROM kept") == 7
         assert bystander.poll() is None
 
