@@ -45,6 +45,7 @@ _NOTE = 120  # characters; a longer text is prose, in which words of change are 
 _ONE_SITTING = timedelta(hours=1)
 _DISCOUNT = 0.4
 _MUCH_OF_THE_QUERY, _BOTH_ANSWER = 0.4, 0.35
+_ON_ITS_TOPIC = 0.15  # This likelihood is just over PLAUSIBLE.
 _NOT_FIRST = 0.5  # This likelihood is under LIKELY.
 
 
@@ -112,7 +113,7 @@ def _close(pool: Pool, both: Iterable[tuple[Remark, Remark]], asked: frozenset[s
     """The pairs that are related at all, with the features that need no reading of both."""
     pairs = []
     for old, new in both:
-        if pool.similarity(old, new) >= _UNRELATED:
+        if pool.similarity(old, new) >= _UNRELATED or pool.share_a_topic(old, new):
             features = pool.closeness(old, new, asked)
             long = is_long(old.text) or is_long(new.text)
             in_both = asked & terms_of(old.text) & terms_of(new.text)
@@ -126,7 +127,11 @@ def _close(pool: Pool, both: Iterable[tuple[Remark, Remark]], asked: frozenset[s
 
 def _read_best(pool: Pool, pairs: list[Pair], asked: frozenset[str], count: int) -> Iterator[Pair]:
     ranked = sorted((-_odds("same_subject", pair.features), at) for at, pair in enumerate(pairs))
-    hopeful = (pairs[at] for odds, at in ranked[: 2 * count] if -odds > _HOPELESS)
+    hopeful = (
+        pairs[at]
+        for odds, at in ranked[: 2 * count]
+        if -odds > _HOPELESS or pairs[at].features["topic_alone"]
+    )
     return islice(filter(None, (_read(pool, pair, asked) for pair in hopeful)), count)
 
 
@@ -178,6 +183,9 @@ def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool)
     # Cues mislead in long messages. If both speak to the query on different days, both are shown.
     both_answer = has["long_asked_in_both"] >= _MUCH_OF_THE_QUERY and not in_passing
     floor = _BOTH_ANSWER * has["long_asked_in_both"] if both_answer else 0.0
+    # The only earlier note on a topic that has now changed is worth a look, however it is worded.
+    if has["topic_alone"] and (has["says_changed"] or new.news) and not any(doubts):
+        floor = max(floor, _ON_ITS_TOPIC * (not has["qualifier_differs"] and not old.event))
     pair = pair._replace(discount=_DISCOUNT ** sum(map(bool, doubts)), floor=floor)
     if new.tentative:
         return pair._replace(ceiling=PLAUSIBLE)

@@ -111,6 +111,9 @@ class Pool:
     def similarity(self, one: Remark, other: Remark) -> float:
         return float(self._plain[self._place[one.passage], self._place[other.passage]])
 
+    def share_a_topic(self, one: Remark, other: Remark) -> bool:
+        return bool(self._same_topic[self._place[one.passage], self._place[other.passage]])
+
     def common(self, earlier: Remark, later: Remark) -> frozenset[str]:
         """The terms that both share with many of their neighbours, such as the user's name."""
         shared = terms_of(earlier.text) & terms_of(later.text)
@@ -145,6 +148,7 @@ class Pool:
             lead = row[to] - row[rest & rivals].max(initial=0.0)
             return float(min(max(lead, -_MARGIN), _MARGIN))
 
+        on_topic = int((self._same_topic[new] & self._before[:, new]).sum())
         both_have_topics = bool(_topics(earlier) and _topics(later))
         crowd = np.sort(self._plain[new][rest])[::-1][_CROWD].tolist() or [_SPARSE]
         similarity = self.similarity(earlier, later)
@@ -155,6 +159,7 @@ class Pool:
             "later_margin": margin(self._local[new], old, self._before[:, new]),
             "later_crowd": min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE),
             "same_topic": float(self._same_topic[old, new]),
+            "topic_alone": float(self._same_topic[old, new] and on_topic == 1),
             "other_topics": float(both_have_topics and not self._same_topic[old, new]),
             "unanchored": float(not shared and not self._same_topic[old, new]),
             "few_rivals": max(1 - int(rest.sum()) / _SHRINKAGE, 0.0),

@@ -256,3 +256,14 @@ def test_a_hit_in_doubt_is_no_confident_answer(store):
     save(store, "The relay now listens on port 6543", "2025-06-01")
     first = store.search("which relay listens on port 5433").hits[0]
     assert first.id == earlier and 40 <= first.score < 70
+
+
+def test_a_move_is_contested_with_the_old_home_however_it_is_worded(memories):
+    old, new = (
+        "Vivo en Lorca, en el barrio alto.",
+        "Ya estamos instalados en Soria tras la mudanza.",
+    )
+    for day, text in (("2025-01-10", old), ("2025-06-15", new)):
+        memories.save("memory_items", text, happened_at=day)
+    [pair] = memories.call("list_contested").data["pairs"]
+    assert (pair["earlier"]["content"], pair["later"]["content"]) == (old, new)
