@@ -15,6 +15,7 @@ STATED = "least({0}.happened_at, {0}.mentioned_at)"
 """SQL for when a memory was stated. That of an appointment is when it was made, not when it is."""
 
 _CATCH_UP_SECONDS = 0.15
+_SECONDS_IN_A_SERVER = 0.03  # There a hook may be waiting, and the job does the rest.
 _LONGEST_CHAIN = 8
 
 # A memory's project, date and marks can change without new passages, so they are checked here.
@@ -127,8 +128,9 @@ class StoredChanges:
 
     def _ties(self, memories: Memories, side: str, of: Sequence[Memory]) -> list[Tie]:
         keys = [memory.key for memory in of]
+        seconds = _SECONDS_IN_A_SERVER if memories.kernel.serving else _CATCH_UP_SECONDS
         with suppress(Unavailable):
-            scan_queue(memories, _CATCH_UP_SECONDS, keys=keys)
+            scan_queue(memories, seconds, keys=keys)
         return ties_of(memories, side, keys, PLAUSIBLE)
 
 
