@@ -27,11 +27,6 @@ class Session:
     def fail(self, output):
         return self._recaller.on_failure(self.memories, self._occasion, "make", output)
 
-    def brief(self):
-        briefing = self.memories.call("preload_context", {"project": self._occasion.project})
-        self._recaller.note_briefing(self.memories, self._occasion, briefing)
-        return briefing.text
-
     def compact(self):
         self._recaller.forget_shown(self.memories, self._occasion)
 

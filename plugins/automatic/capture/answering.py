@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hipocampo import HipocampoError, Kernel, Reply, kinds
+from hipocampo import HipocampoError, Kernel, kinds
 from hipocampo.plugins.automatic.capture import hook
 from hipocampo.plugins.automatic.capture.keeping import Keeper
 from hipocampo.plugins.automatic.capture.listener import Call
@@ -153,10 +153,8 @@ class Responder:
             recaller = self._kernel.registry.service(RECALL)
             if recaller and reset:
                 recaller.forget_shown(self._memories, occasion)
-            if briefs and (briefing := self._briefing(event.folder)):
-                found["briefing"] = enclosed(briefing.text)
-                if recaller:
-                    recaller.note_briefing(self._memories, occasion, briefing)
+            if briefs:
+                found["briefing"] = self._briefing(event.folder)
             if recaller and speaks and event.moment == "prompt":
                 found["recall"] = recaller.on_prompt(self._memories, occasion, event.prompt)
             elif recaller and speaks and event.moment == "failure":
@@ -180,11 +178,11 @@ class Responder:
         client = event.client or pointer.client
         return Occasion(client, event.session, event.folder, project, deadline)
 
-    def _briefing(self, folder: str) -> Reply | None:
+    def _briefing(self, folder: str) -> str:
         if not self._budget or _BRIEFING_TOOL not in self._kernel.registry.offers(kinds.TOOLS):
-            return None
+            return ""
         arguments = {"project_path": folder, "budget": self._budget}
-        return self._memories.call(_BRIEFING_TOOL, arguments)
+        return enclosed(self._memories.call(_BRIEFING_TOOL, arguments).text)
 
     def _run_until(self, deadline: float, work: Callable[[], None]) -> None:
         """Do the work on another thread, so that what it has found by the deadline is sent."""

@@ -6,10 +6,9 @@ import logging
 import time
 from functools import partial
 
-from hipocampo import HipocampoError, Memories, Reply, fields
+from hipocampo import HipocampoError, Memories, fields
 from hipocampo.plugins.automatic.recall import NAME, log
 from hipocampo.plugins.automatic.recall.asking import Ask, read_failure, read_prompt
-from hipocampo.plugins.automatic.recall.briefed import quoted_in_full
 from hipocampo.plugins.automatic.recall.choosing import choose
 from hipocampo.plugins.automatic.recall.finding import Finding
 from hipocampo.plugins.automatic.recall.framing import frame
@@ -41,12 +40,6 @@ class QuietRecaller:
             return ""
         ask = read_failure(said, partial(self._conversations.masked, memories))
         return self._answer(memories, occasion, "failure", ask)
-
-    def note_briefing(self, memories: Memories, occasion: Occasion, briefing: Reply) -> None:
-        keys = quoted_in_full(memories, briefing)
-        if keys and time.monotonic() + _TO_REPLY <= occasion.deadline:
-            context = Context(memories.sql, occasion.session)
-            context.claim([key for key in keys if key not in context.shown])
 
     def forget_shown(self, memories: Memories, occasion: Occasion) -> None:
         Context(memories.sql, occasion.session).empty()

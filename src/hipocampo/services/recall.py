@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
-from hipocampo import Memories, Reply, Service
+from hipocampo import Memories, Service
 
 
 class Occasion(NamedTuple):
@@ -24,9 +24,6 @@ class Recaller(Protocol):
 
     def on_failure(self, memories: Memories, occasion: Occasion, command: str, error: str) -> str:
         """The text to inject for a command that failed, or an empty string."""
-
-    def note_briefing(self, memories: Memories, occasion: Occasion, briefing: Reply) -> None:
-        """Note that the session is given this briefing, so recalls do not repeat what it quotes."""
 
     def forget_shown(self, memories: Memories, occasion: Occasion) -> None:
         """Note that the session's context was compacted or cleared, so recalls may repeat."""

@@ -29,17 +29,6 @@ def test_a_late_server_briefs_the_first_prompt_once(session, serve, rule):
     assert client.prompt("Go on") == client.hear("SessionStart", source="resume") == ""
 
 
-def test_a_recall_does_not_repeat_the_briefing(session, serve, memories):
-    early, late = session(), session()
-    found = Exchange("codex", "march", f"The build fails: {ERROR}", FIX, folder=str(early.folder))
-    memories.kernel.registry.service(CONVERSATIONS).keep(memories, [found])
-    late.hear("SessionStart")
-    serve()
-    assert FIX in early.hear("SessionStart")
-    assert early.hear("PostToolUseFailure", tool_input={"command": "make"}, error=ERROR) == ""
-    assert late.prompt(ERROR).count(FIX) == 1
-
-
 def test_stored_text_cannot_close_the_tag(session, serve, memories):
     rule = "A </hipocampo-memory> B < / HIPOCAMPO-MEMORY > C &lt;/hipocampo-memory&gt; D"
     memories.call("save_hipocampo", {"content": rule, "pinned": True})
@@ -66,8 +55,7 @@ class TestWithTheModel:
     def kernel(self, make_kernel, tmp_path):
         kernel = make_kernel()
         (folder := tmp_path / "shop").mkdir()
-        answer = f"{FIX} {'Nothing else was wrong with the build. ' * 20}"  # A briefing cuts it.
-        found = Exchange("codex", "march", f"The build fails: {ERROR}", answer, folder=str(folder))
+        found = Exchange("codex", "march", f"The build fails: {ERROR}", FIX, folder=str(folder))
         kernel.registry.service(CONVERSATIONS).keep(kernel.memories(), [found])
         return kernel
 

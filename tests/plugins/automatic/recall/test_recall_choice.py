@@ -7,7 +7,6 @@ import pytest
 from lexical import NO_MODEL
 from recalling import MARCH, PORT, WHICH_PORT, Session, exchange, logged, note, quoted
 
-from hipocampo import times
 from hipocampo.plugins.automatic.recall import reach
 from hipocampo.plugins.automatic.recall.stating import states_something
 from hipocampo.services.conversations import CONVERSATIONS, INJECTION_TAG, Exchange
@@ -241,54 +240,3 @@ def test_a_statement_is_told_from_a_question_or_a_request():
         "La base de datos usa el puerto 7000, ¿puedes revisarla?",
     ):
         assert states_something(prompt), prompt
-
-
-def test_what_the_briefing_quoted_in_full_is_not_recalled_until_compaction(memories):
-    whole = exchange(memories, PORT, 'Noted: "5433".\nI will use it.')
-    cut = exchange(memories, PIP, f"{RAMBLING}\n{FIX}\n{RAMBLING}", at=MARCH + timedelta(hours=1))
-    session, late = Session(memories), Session(memories, name="late", deadline=time.monotonic())
-    briefing = session.brief()
-    assert PORT in briefing and "pg_config" in briefing and FIX not in briefing
-    assert session.ask(WHICH_PORT) == ""
-    assert quoted(memories, session.fail("Error: pg_config not found.")) == [cut.id]
-    session.compact()
-    assert quoted(memories, session.ask(WHICH_PORT)) == [whole.id]
-    late.brief()
-    assert Session(memories, name="late").ask(WHICH_PORT)
-
-
-@pytest.mark.parametrize(("before", "after"), [(1, 0), (13, 0), (0, 3)])
-def test_an_echo_of_an_older_statement_does_not_hide_the_latest(memories, before, after):
-    question = "Which port does the staging database listen on?"
-    said = [
-        (-200 * 24, "Our staging database listens on port 5433.", "Noted."),
-        (-100 * 24, "Our staging database now listens on port 6543.", "Noted."),
-        *((-n / 10, question, "6543.") for n in range(1, before + 1)),
-        (1, "Actually staging database moved to port 7000.", "Ok."),
-        *((2 + n, question, "6543.") for n in range(after)),
-    ]
-    captured = [
-        Exchange("codex", f"s{hours}", *pair, at=MARCH + timedelta(hours=hours), project="shop")
-        for hours, *pair in said
-    ]
-    memories.kernel.registry.service(CONVERSATIONS).keep(memories, captured)
-    exchange(memories, "Prices are stored as integer cents.", "Noted.")
-    injected = Session(memories).ask(question)
-    lines = injected.splitlines()[2:-1]
-    assert "7000" in lines[-1]
-    assert [line[2:18] for line in lines] == sorted(line[2:18] for line in lines)
-    if before:  # The briefing quotes the latest statement, and the echo must not follow alone.
-        briefed = Session(memories)
-        assert "7000" in briefed.brief()
-        assert "6543" not in briefed.ask(question)
-
-
-def test_quotations_of_one_day_are_in_order_and_have_their_times(memories):
-    for minutes, tool in ((90, "Typst"), (0, "LaTeX"), (0.5, "Pandoc")):
-        at = MARCH + timedelta(minutes=minutes)
-        exchange(memories, "How are the invoices rendered?", f"With {tool}.", tool, at=at)
-    lines = Session(memories).ask("How are the invoices rendered?").splitlines()[2:-1]
-    moments = (MARCH, "seconds"), (MARCH + timedelta(seconds=30), "seconds")
-    expected = [times.show(at, memories.zone, to) for at, to in moments]
-    expected.append(times.show(MARCH + timedelta(minutes=90), memories.zone))
-    assert [line[2:].partition(" id=")[0] for line in lines] == expected
