@@ -127,6 +127,19 @@ class Catalogue:
             found[memory.key] = memory
         return list(found.values())
 
+    def left_by_an_undone_import(self, keys: Sequence[int]) -> set[int]:
+        """Those of these memories whose last change was the undo of an import, and no edit."""
+        if not keys:
+            return set()
+        undone = self._sql.column(
+            """SELECT key FROM hipocampo.changes
+               WHERE namespace = %(namespace)s AND key = ANY(%(keys)s) GROUP BY key
+               HAVING max(operation) IN (SELECT undone_by FROM hipocampo.operations
+                                         WHERE namespace = %(namespace)s AND kind = 'import')""",
+            keys=list(keys),
+        )
+        return set(undone)
+
     def short_ids(self, ids: Iterable[str]) -> dict[str, str]:
         """For each id, the shortest prefix that `get` accepts. Only UUIDs get shorter."""
         return prefixes.shorten(self._sql, ids)

@@ -62,7 +62,7 @@ class Matcher:
         self._by_id = {memory.id: memory for memory in found}
         self.taken = {*self._by_id, *(row.id for row in ledger(sql, "id", ids))}
         changed = [memory.key for memory in found if memory.version > 1]
-        self._undone = left_by_an_undone_import(sql, changed)
+        self._undone = catalogue.left_by_an_undone_import(changed)
         restoring = any(each.versions for each in entries)
         self._history = catalogue.history(changed) if changed and restoring else {}
         identities = [memory.identity() for memory in found] if restoring else []
@@ -183,21 +183,6 @@ def ledger(sql: Sql, column: str, values: list[Any]) -> list[Any]:
         f"""SELECT digest, origin, id, version FROM hipocampo.imported
             WHERE namespace = %(namespace)s AND {column} = ANY(%(values)s)""",
         values=values,
-    )
-
-
-def left_by_an_undone_import(sql: Sql, keys: list[int]) -> set[int]:
-    """The memories whose last change was the undo of an import, and not an edit by the user."""
-    if not keys:
-        return set()
-    return set(
-        sql.column(
-            """SELECT key FROM hipocampo.changes
-               WHERE namespace = %(namespace)s AND key = ANY(%(keys)s) GROUP BY key
-               HAVING max(operation) IN (SELECT undone_by FROM hipocampo.operations
-                                         WHERE namespace = %(namespace)s AND kind = 'import')""",
-            keys=keys,
-        )
     )
 
 

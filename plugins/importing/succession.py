@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from hipocampo import Memories, Memory
 from hipocampo.plugins.importing import marks, resemblance
 from hipocampo.plugins.importing.entries import Earlier, Entry, hashed
-from hipocampo.plugins.importing.matching import ledger, left_by_an_undone_import
+from hipocampo.plugins.importing.matching import ledger
 from hipocampo.plugins.importing.report import Tally
 
 MOST_COMPARED = 500
@@ -153,7 +153,7 @@ class Succession:
                 latest[row.key] = row
         for keys in _pages(key for key in latest if key not in staying):
             stored, history = catalogue.by_keys(keys), catalogue.history(keys)
-            undone = left_by_an_undone_import(self._memories.sql, keys)
+            undone = self._memories.catalogue.left_by_an_undone_import(keys)
             for key in (each for each in keys if each in stored):
                 memory, row = stored[key], latest[key]
                 versions = {} if key in undone else {v.version: v for v in history.get(key, [])}

@@ -30,7 +30,7 @@ class Plan:
             for key, memory in catalogue.by_keys(related).items()
         ]
         deleted = [k.memory.key for k in self.stored if k.memory and k.memory.status == "deleted"]
-        self._undone = _left_by_an_undone_import(sql, deleted) if importing and deleted else set()
+        self._undone = catalogue.left_by_an_undone_import(deleted) if importing else set()
         self.new: list[Known] = []
         self.outcomes = Counter[str]()
         self._kept_out = removals.reasons(sql, seen)
@@ -96,16 +96,3 @@ def _handles(seen: Sighting, looking: bool) -> list[tuple[object, ...]]:
     details += [("message", seen.message)] if seen.message else []
     details += [("slot", slot) for slot in (seen.slots() if looking else seen.slots()[1:2])]
     return [(seen.prompt, *each) for each in details]
-
-
-def _left_by_an_undone_import(sql: Sql, keys: list[int]) -> set[int]:
-    """The memories whose last change was the undo of an import."""
-    return set(
-        sql.column(
-            """SELECT key FROM hipocampo.changes
-               WHERE namespace = %(namespace)s AND key = ANY(%(keys)s) GROUP BY key
-               HAVING max(operation) IN (SELECT undone_by FROM hipocampo.operations
-                                         WHERE namespace = %(namespace)s AND kind = 'import')""",
-            keys=keys,
-        )
-    )
