@@ -76,10 +76,12 @@ class Responder:
             self._keeper.wait(deadline - time.monotonic())
         elif event.moment == "prompt":
             exchange, compacted = self._on_prompt(pointer, event)
+            # The prompt takes its turn now, since its answer may follow the reply at once.
+            self._keeper.keep(pointer, exchange, after=(replied := threading.Event()))
             try:
                 self._inject(call, pointer, payload, event, deadline, compacted)
             finally:
-                self._keeper.keep(pointer, exchange)
+                replied.set()
         else:
             if event.moment == "failure":
                 pointer.remove()

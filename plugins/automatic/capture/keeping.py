@@ -32,17 +32,22 @@ class Keeper:
     def __init__(self, kernel: Kernel, store: Store, pointers: Pointers) -> None:
         self._kernel, self._memories = kernel, kernel.memories()
         self._store, self._pointers = store, pointers
-        self._waiting: deque[tuple[Pointer, Exchange]] = deque()
+        self._waiting: deque[tuple[Pointer, Exchange, threading.Event | None]] = deque()
         self._changed = threading.Condition()
         self._not_before: dict[Path, datetime] = {}
 
-    def keep(self, pointer: Pointer, exchange: Exchange) -> None:
-        """Have an exchange stored in its turn. A missing prompt is sought in the transcript."""
+    def keep(
+        self, pointer: Pointer, exchange: Exchange, after: threading.Event | None = None
+    ) -> None:
+        """Have an exchange stored in its turn, and not before `after` is set.
+
+        A missing prompt is sought in the transcript.
+        """
         if exchange.answer and pointer.event:
             exchange = replace(exchange, answered_at=pointer.at, answer_folder=pointer.event.folder)
         with self._changed:
             if len(self._waiting) < _MOST_WAITING:  # Catch-up brings the others.
-                self._waiting.append((pointer, exchange))
+                self._waiting.append((pointer, exchange, after))
                 if len(self._waiting) == 1:
                     threading.Thread(target=self._work, daemon=True).start()
 
@@ -54,7 +59,7 @@ class Keeper:
     def catch_up(self) -> None:
         """Read the transcripts of the sessions that have pointers left."""
         with self._changed:
-            busy = {(each.client, each.session) for each, _ in self._waiting}
+            busy = {(each.client, each.session) for each, *_ in self._waiting}
         now, sessions = datetime.now(UTC), defaultdict(list)
         for pointer in self._pointers.all():
             young = abs(now - pointer.at) < SETTLING
@@ -77,6 +82,8 @@ class Keeper:
                 self._not_before[pointers[-1].path] = now + _RETRY
                 _warn(error)
             else:
+                if self._paused(pointers[0], datetime.now(UTC)):
+                    return  # The pause began meanwhile, so the session has to be read again.
                 for pointer in pointers:
                     if pointer.moment != "prompt":
                         self._pointers.move_bookmark(pointer)
@@ -84,7 +91,9 @@ class Keeper:
 
     def _work(self) -> None:
         while True:
-            pointer, exchange = self._waiting[0]
+            pointer, exchange, after = self._waiting[0]
+            if after:
+                after.wait()
             try:
                 if exchange.prompt or pointer.moment == "prompt":
                     self._keep_reported(pointer, exchange)

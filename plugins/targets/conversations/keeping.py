@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from itertools import chain, pairwise
@@ -175,8 +175,9 @@ class Keeper:
                 allowed.append(each.without_answer())
             else:
                 allowed.append(each)
-        if controls.paused_since and not self._dry:
-            removals.note_paused(sql, [each.seen for each in batch if each.seen.live])
+        if (since := controls.paused_since) and not self._dry:
+            heard = [each.seen for each in batch if each.seen.live]
+            removals.note_paused(sql, [each for each in heard if not each.at or each.at >= since])
         importing = self._operation.kind == "import" if self._operation else self._dry
         plan = Plan(sql, catalogue, allowed, importing)
         plan.place_all(allowed)
@@ -238,6 +239,9 @@ def _said_at(exchange: Exchange) -> datetime | None:
 def _refusal(controls: Controls, exchange: Exchange) -> str:
     if exchange.live and not exchange.at:
         return "paused" if controls.paused_since else ""
+    reported = drafting.in_utc(exchange.answered_at if exchange.answer else exchange.at)
+    if exchange.live and reported and controls.paused_since and reported < controls.paused_since:
+        controls = replace(controls, paused_since=None)  # It was already on its way.
     return controls.refusal(drafting.in_utc(exchange.at), drafting.in_utc(exchange.before))
 
 

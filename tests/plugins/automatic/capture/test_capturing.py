@@ -12,6 +12,7 @@ from capture_support import exchanges, pointers, stored, until, variables_of
 from lexical import NO_MODEL
 
 from hipocampo import Operation
+from hipocampo.plugins.automatic.capture.listener import Call
 from hipocampo.services.conversations import CONVERSATIONS
 from hipocampo.services.transcripts import TRANSCRIPTS
 
@@ -92,6 +93,56 @@ def test_catch_up_honours_a_pause_and_waits_for_its_end(session, serve, kernel, 
     client.say(*THIRD)
     server.run()
     assert stored(memories) == [FIRST, THIRD] and not pointers(kernel)
+
+
+@pytest.mark.parametrize("answered", ["before the pause", "in the pause"])
+def test_a_pause_that_overtakes_the_server_costs_nothing_said_before_it(
+    session, serve, kernel, memories, monkeypatch, answered
+):
+    server, client, paused = serve(), session(), threading.Event()
+    store = kernel.registry.service(CONVERSATIONS)
+    keep = store.keep
+    monkeypatch.setattr(store, "keep", lambda *given: paused.wait(30) and keep(*given))
+    client.prompt(FIRST[0])
+    if answered == "before the pause":
+        client.answer(FIRST[1])
+    memories.call("pause_capture")
+    paused.set()
+    if answered == "in the pause":
+        client.answer(FIRST[1])
+    client.say(*SECOND)
+    assert server.keeper.wait(30)
+    memories.call("resume_capture")
+    expected = [FIRST if answered == "before the pause" else (FIRST[0], "")]
+    assert stored(memories) == expected
+    assert import_transcript(memories, client) == {"present": 1, "paused": 1}
+    assert stored(memories) == expected
+
+
+def test_a_pause_that_begins_during_catch_up_only_puts_it_off(
+    session, serve, kernel, memories, monkeypatch
+):
+    session().say(*FIRST)
+    reader = kernel.registry.get(TRANSCRIPTS, "claude-code")
+    read = reader.read
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            reader, "read", lambda *given: memories.call("pause_capture") and read(*given)
+        )
+        server = serve()
+    assert stored(memories) == []
+    memories.call("resume_capture")
+    server.run()
+    assert stored(memories) == [FIRST]
+
+
+def test_a_prompt_has_its_turn_before_its_hook_ends(session, serve, memories, monkeypatch):
+    server, release, reply = serve(), threading.Event(), Call.reply
+    monkeypatch.setattr(Call, "reply", lambda *given: (reply(*given), release.wait(30))[0])
+    session().prompt(FIRST[0])
+    assert not server.keeper.wait(0)
+    release.set()
+    assert server.keeper.wait(30) and stored(memories) == [(FIRST[0], "")]
 
 
 def test_catch_up_honours_an_exclusion(session, serve, kernel, memories):
