@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from hipocampo.core.db.sql import Sql
 from hipocampo.core.memory import labels, times
 from hipocampo.core.memory.fields import Labels, OptionalLabel, Since, Until
+from hipocampo.core.search.json_filters import JsonFilter, json_condition
 
 NARROW = 5000  # With up to this many matches, reading them all beats an approximate index.
 _LARGE = 100_000  # In a namespace with more memories, that limit grows with their square root.
@@ -22,6 +23,7 @@ _CONDITIONS = {
     "code": labels.same("f.code", "filter_code") + " AND f.code <> ''",
     "categories": labels.any_of("f.categories", "filter_categories"),
     "targets": "f.target = ANY(%(filter_targets)s)",
+    "among": "f.key = ANY(%(filter_among)s::bigint[])",
 }
 
 
@@ -40,6 +42,7 @@ class Filters(BaseModel, extra="forbid", frozen=True, defer_build=True):
     categories: Labels = []
     created_after: Since = None
     created_before: Until = None
+    metadata: JsonFilter = {}
 
 
 class Scope:
@@ -56,6 +59,9 @@ class Scope:
             if bound := getattr(filters, name):
                 conditions[name], params = times.sql_bound("f.time", side, f"filter_{name}", bound)
                 self._params |= params
+        if filters.metadata:
+            conditions["metadata"], params = json_condition("f.metadata", filters.metadata)
+            self._params |= params
         self._survivor_filter = "true"
         if filters.project and filters.with_no_project:
             conditions["project"] = _in_project_or_none("f")

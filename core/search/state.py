@@ -95,6 +95,8 @@ class SearchRequest(Filters, frozen=True):
     """Search what held at this time. A date or a period stands for its end."""
     targets: Labels = Field(default_factory=list)
     """Search only these targets. By default, all are searched."""
+    among: list[int] = Field(default_factory=list)
+    """Search only the memories with these keys, which a plugin has chosen from its own tables."""
     k: int = Field(5, ge=1, le=MAX_PAGE)
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
     pipeline: OptionalLabel = None

@@ -7,7 +7,18 @@ from __future__ import annotations
 
 import click
 
-from hipocampo import Check, Draft, Enricher, Job, Memories, Migrations, Offer, Search, hookimpl
+from hipocampo import (
+    Check,
+    Draft,
+    Enricher,
+    InvalidInput,
+    Job,
+    Memories,
+    Migrations,
+    Offer,
+    Search,
+    hookimpl,
+)
 from hipocampo.plugins.saving.credentials.check import SecretsCheck
 from hipocampo.plugins.saving.credentials.command import secrets_command
 from hipocampo.plugins.saving.credentials.scan import ScanJob, finish
@@ -34,6 +45,12 @@ def hipocampo_before_search(search: Search) -> None:
     from hipocampo.plugins.saving.credentials.places import FILTER_FIELDS, Masker
 
     masker, request = Masker(), search.request
+    # Masked, it would match every memory that held any secret of that kind.
+    if masker.changes(request, ["metadata"]):
+        raise InvalidInput(
+            f"metadata: the filter holds a secret ({masker.kinds}). Secrets are masked before "
+            "saving, so nothing can match it. Filter by another field."
+        )
     changes = masker.changes(request, ("query", *FILTER_FIELDS))
     search.request = request.model_copy(update=changes)
     # Another plugin may have rewritten the query already.
