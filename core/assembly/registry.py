@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
+from inspect import ismodule
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import pluggy
@@ -46,6 +47,14 @@ def _import_plugins(names: list[str]) -> dict[str, object]:
     return plugins
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Skip a module's unmarked names, which pluggy is slow to inspect."""
+        if ismodule(plugin) and not hasattr(vars(plugin).get(name), "hipocampo_impl"):
+            return None
+        return super().parse_hookimpl_opts(plugin, name)
+
+
 class _Guard(NamedTuple):
     """Calls one plugin's listener, and logs what it raises."""
 
@@ -65,7 +74,7 @@ class Registry:
     def __init__(self, kernel: Kernel, extra_plugins: Mapping[str, object]) -> None:
         self._kernel = kernel
         self._settings = kernel.settings
-        self._manager = pluggy.PluginManager("hipocampo")
+        self._manager = _Manager("hipocampo")
         self._offers: dict[str, dict[str, Offer[Any]]] = {}
         self._parts: dict[tuple[str, str], Any] = {}
         self._building: dict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
@@ -100,6 +109,8 @@ class Registry:
             option = variable.removeprefix(prefix).lower()
             if variable.startswith(prefix) and option not in model.model_fields:
                 raise ConfigError(f"{variable} is unknown. {suggest(option, model.model_fields)}")
+        if model is Options and not table:  # Most offers have none, and reading them is slow.
+            return model.model_construct().model_copy(update=flags)
         try:
             return model(_env_prefix=prefix, **table).model_copy(update=flags)
         except ValidationError as error:

@@ -1,3 +1,3 @@
-from hipocampo.core.cli.main import main
+from hipocampo.core.cli.entry import run
 
-main()
+run()

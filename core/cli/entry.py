@@ -1,0 +1,30 @@
+"""Where the `hipocampo` process starts. It imports nothing slow before it has to."""
+
+import gc
+
+_START_UP = 3.0  # seconds
+
+
+def run() -> None:
+    _put_off_collection()
+    from hipocampo.core.cli.main import main
+
+    try:
+        main()
+    finally:
+        gc.freeze()  # Python would otherwise search every module for garbage as it exits.
+
+
+def _put_off_collection() -> None:
+    """Imports make many lasting objects and little garbage, so collecting then only costs time."""
+    from threading import Timer
+
+    def resume() -> None:
+        gc.collect()
+        gc.freeze()  # Later collections need not visit the modules again.
+        gc.enable()
+
+    gc.disable()
+    timer = Timer(_START_UP, resume)
+    timer.daemon = True
+    timer.start()
