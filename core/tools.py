@@ -69,6 +69,10 @@ class Tool:
     destructive: bool = False
     """True if it changes or hides what is stored, even if that can be undone."""
     idempotent: bool = False
+    always_loaded: bool = False
+    """Asks clients that load tools on demand to keep this one in the agent's context."""
+    terse: str = ""
+    """A few words that agents read in place of the docstring and the arguments' descriptions."""
     unlisted: Sequence[str] = ()
     """Parameters that are accepted but left out of the schema, to save agents' tokens."""
     positional: Sequence[str] = ()

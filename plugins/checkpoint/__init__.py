@@ -60,7 +60,7 @@ class CheckpointTask:
 TASK = Offer(store.NAME, CheckpointTask, CheckpointOptions)
 
 
-@tool(idempotent=True)
+@tool(idempotent=True, terse="Summarise old memories.")
 def hipocampo_checkpoint(memories: Memories, dry_run: bool = True) -> Reply:
     """Summarise each project's older memories for preload_context. The originals stay findable."""
     task = memories.kernel.registry.part(TASK)

@@ -38,7 +38,7 @@ from hipocampo.services.health import (
 _ROUNDS = 6  # One repair may uncover another fault: an extension, its table, then an index.
 
 
-@tool(command="repair", idempotent=True)
+@tool(command="repair", idempotent=True, terse="Mend faults.")
 def hipocampo_auto_repair(memories: Memories) -> Reply:
     """Mend the faults that hipocampo_health finds, where possible. No memory is changed."""
     return repair(memories)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Annotated, Any, Literal
 
@@ -10,6 +11,7 @@ from pydantic import Field
 from hipocampo import (
     InvalidInput,
     Link,
+    McpResource,
     Memories,
     Memory,
     Offer,
@@ -90,6 +92,12 @@ def _as_text(versions: list[Memory], zone: tzinfo) -> str:
     return "\n".join(lines)
 
 
+def _chain(memories: Memories, memory: Memory) -> list[Link]:
+    """The memories that held before and after this one, with it. Empty if it stands alone."""
+    chain = memories.read(lambda catalogue: catalogue.chain(memory))
+    return [] if len(chain) == 1 and memory.status != "retired" else chain
+
+
 def _chain_as_text(chain: list[Link], memory: Memory, zone: tzinfo) -> str:
     lines = ["\nOver time:"]
     for each, until in chain:
@@ -130,9 +138,7 @@ def get_hipocampo(
     shown = f"id={memory.id} {text[(page - 1) * PAGE : page * PAGE]}"
     if pages > 1:
         shown += f"\n[page {page} of {pages}{f'; continue with page={page + 1}' * (page < pages)}]"
-    chain = memories.read(lambda catalogue: catalogue.chain(memory))
-    if len(chain) == 1 and memory.status != "retired":
-        chain = []
+    chain = _chain(memories, memory)
     if chain and page == 1:
         shown += _chain_as_text(chain, memory, memories.zone)
     finder = memories.kernel.registry.service(RELATED)
@@ -151,6 +157,20 @@ def get_hipocampo(
         ],
     }
     return Reply(shown, memory_data(memory) | data)
+
+
+def _whole(memories: Memories, variables: Mapping[str, str]) -> str:
+    """A memory's current version. A resource has no pages, so all of the text is given."""
+    memory = memories.get(variables["id"])
+    chain = _chain(memories, memory)
+    text = f"id={memory.id} {_as_text([memory], memories.zone)}"
+    return text + _chain_as_text(chain, memory, memories.zone) if chain else text
+
+
+@hookimpl
+def hipocampo_resources() -> list[Offer[McpResource]]:
+    resource = McpResource("hipocampo://memories/{id}", "One memory, whole.", _whole)
+    return [Offer("memory", lambda kernel, options: resource)]
 
 
 @hookimpl

@@ -66,8 +66,7 @@ async def test_instructions_and_the_info_resource_name_only_enabled_tools(make_k
     kernel.start_background = lambda: None
     with serving(kernel) as site:
         async with site.client(token) as client:
-            [resource] = (await client.list_resources()).resources
-            info = (await client.read_resource(resource.uri)).contents[0].text
+            info = (await client.read_resource("hipocampo://info")).contents[0].text
             with pytest.raises(MCPError, match="hipocampo://info"):
                 await client.read_resource("hipocampo://other")
             texts = [client.instructions, info]

@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from functools import partial
 from types import SimpleNamespace
 
 import anyio
@@ -129,3 +130,45 @@ async def test_a_burst_waits_behind_itself_only(site_of, host, tokens, token):
 async def test_stdio_serves_offered_resources(own_database):
     async with stdio_client(own_database) as client:
         assert "- save_hipocampo: " in await as_resource(client, "hipocampo", "info")
+
+
+@pytest.mark.parametrize("mode", MODES)
+async def test_memories_and_briefings_are_resources_of_the_callers_namespace(
+    host, web, tokens, mode
+):
+    ana, bob = (host.memories(uuid.uuid4().hex) for _ in range(2))
+    old = ana.save(TARGET, "The shop runs on port 5433.", project="acme/año shop").memory
+    ana.save(TARGET, "The shop runs on port 6000.", project=old.project, supersedes=[old.id])
+    ana.save(TARGET, "The blog is built with Hugo.", project="blog")
+    long = ana.save(TARGET, "A long log.", attachments={"code_snippet": "-" * 5000 + "end"}).memory
+    fact = ana.save("memory_items", "Ana is allergic to nuts.").memory
+    async with (
+        web.client(tokens.create(ana.namespace, read_only=True), mode) as hers,
+        web.client(tokens.create(bob.namespace), mode) as his,
+    ):
+        fixed = {each.uri for each in (await hers.list_resources()).resources}
+        assert fixed == {"hipocampo://info", "hipocampo://memories", "hipocampo://briefing"}
+        templates = (await hers.list_resource_templates()).resource_templates
+        assert {each.uri_template for each in templates} == {
+            "hipocampo://memories/{id}",
+            "hipocampo://briefing/{+project}",
+        }
+        read = partial(as_resource, hers, "hipocampo")
+        latest = await read("memories")
+        assert f"id={fact.id} " in latest and "6000" in latest and "5433" not in latest
+        assert "nuts" in await read(f"memories/{fact.id}")
+        assert (await read(f"memories/{long.id}")).endswith("-" * 5000 + "end")
+        outdated = await read(f"memories/{old.id}")
+        assert "status: retired" in outdated and "current): The shop runs on port 6000" in outdated
+        assert "Hugo" in await read("briefing")
+        for project in ("acme/a%C3%B1o%20shop", "ACME%2Faño shop"):
+            briefing = await read(f"briefing/{project}")
+            assert "6000" in briefing and "nuts" in briefing and "Hugo" not in briefing
+
+        for path in ("memories", "briefing", "briefing/blog"):
+            text = await as_resource(his, "hipocampo", path)
+            assert not any(word in text for word in ("shop", "Hugo", "nuts"))
+        for memory_id in (old.id, fact.id, "nonsense", "9" * 30, "%00", ""):
+            with pytest.raises(MCPError) as refusal:
+                await as_resource(his, "hipocampo", f"memories/{memory_id}")
+            assert refusal.value.code == -32602

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import pytest
 from jsonschema import Draft202012Validator
-from mcp_hosts import serving
+from mcp_hosts import MODES, serving
 from pydantic import BaseModel, Field
 
 from hipocampo import Reply, hookimpl, tool
@@ -126,3 +126,26 @@ async def test_the_shipped_list_is_short(make_kernel, token):
     tools = (await listed(make_kernel(), token)).values()
     as_sent = json.dumps([each.model_dump(by_alias=True, exclude_none=True) for each in tools])
     assert len(as_sent) < 12_000
+
+
+@pytest.mark.parametrize("mode", MODES)
+async def test_search_and_save_are_always_loaded_and_upkeep_is_terse(host, web, token, mode):
+    async with web.client(token, mode) as client:
+        tools = {each.name: each for each in (await client.list_tools()).tools}
+    marked = {name: each.meta for name, each in tools.items() if each.meta}
+    always = {"anthropic/alwaysLoad": True}
+    assert marked == {"search_hipocampo": always, "save_hipocampo": always}
+    upkeep = {
+        "health": [],
+        "auto_repair": [],
+        "stats": [],
+        "tune": ["reset"],
+        "dedup": ["merge", "ids", "page", "before"],
+        "checkpoint": ["dry_run"],
+        "maintenance": ["tasks"],
+    }
+    for name, arguments in upkeep.items():
+        shown = tools[f"hipocampo_{name}"]
+        assert list(shown.input_schema["properties"]) == arguments
+        assert len(shown.description) < 50 and "description" not in json.dumps(shown.input_schema)
+        assert len(host.registry.get("tools", shown.name).description) > 50  # People read this.

@@ -28,6 +28,7 @@ from hipocampo.transports.shared.turns import Turns
 
 _PROGRESS_INTERVAL = 0.2
 _REQUEST_CANCELLED = -32800
+_ALWAYS_LOADED = {"anthropic/alwaysLoad": True}  # MCP has no such mark. Claude Code reads this one.
 
 log = logging.getLogger(__name__)
 
@@ -153,10 +154,16 @@ def _describe(tool: Tool) -> types.Tool:
         hints.destructive_hint, hints.idempotent_hint = tool.destructive, tool.idempotent
     return types.Tool(
         name=tool.name,
-        description=tool.description or tool.name,
-        input_schema=portable(tool.schema),
+        description=tool.terse or tool.description or tool.name,
+        input_schema=portable(_without_descriptions(tool.schema) if tool.terse else tool.schema),
         annotations=hints,
+        _meta=_ALWAYS_LOADED if tool.always_loaded else None,
     )
+
+
+def _without_descriptions(schema: dict[str, Any]) -> dict[str, Any]:
+    bare = {name: each | {"description": ""} for name, each in schema["properties"].items()}
+    return schema | {"properties": bare}
 
 
 class _Notifier:

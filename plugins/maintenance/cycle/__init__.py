@@ -30,7 +30,7 @@ from hipocampo.plugins.maintenance.cycle.schedule import MaintenanceOptions, Sch
 JOB = Offer("maintenance", Schedule, MaintenanceOptions)
 
 
-@tool(command="maintenance", destructive=True, idempotent=True)
+@tool(command="maintenance", destructive=True, idempotent=True, terse="Run all upkeep.")
 def hipocampo_maintenance(
     memories: Memories,
     tasks: Annotated[fields.Labels | None, Field(description="Only these")] = None,

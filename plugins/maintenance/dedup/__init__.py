@@ -60,7 +60,7 @@ class DedupTask:
 TASK = Offer(NAME, DedupTask, DedupOptions)
 
 
-@tool(command="dedup", destructive=True)
+@tool(command="dedup", destructive=True, terse="List or merge repeats. Of ids, the first stays.")
 def hipocampo_dedup(
     memories: Memories,
     merge: bool = False,

@@ -96,7 +96,7 @@ def examine(memories: Memories, quick: bool = False) -> list[Finding]:
     return findings
 
 
-@tool(command="health", read_only=True)
+@tool(command="health", read_only=True, terse="Find faults.")
 def hipocampo_health(memories: Memories) -> Reply:
     """Check the database, indexes, embedder and plugins. Each fault comes with its remedy."""
     findings = examine(memories)

@@ -35,7 +35,7 @@ class StatsOptions(Options):
     )
 
 
-@tool(command="stats", read_only=True)
+@tool(command="stats", read_only=True, terse="Counts and speed.")
 def hipocampo_stats(memories: Memories) -> Reply:
     """Counts and sizes, search latency by phase, and how often search finds no good match."""
     figures = gather(memories)

@@ -45,7 +45,7 @@ class TuneTask(TunedGates):
 TASK = Offer(OWNER, TuneTask, TuneOptions)
 
 
-@tool(command="tune", idempotent=True)
+@tool(command="tune", idempotent=True, terse="Fit search thresholds.")
 def hipocampo_tune(
     memories: Memories,
     reset: Annotated[bool, Field(description="Go back to the configured thresholds")] = False,

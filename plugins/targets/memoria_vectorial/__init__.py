@@ -84,6 +84,7 @@ def _metadatos(memory: Memory) -> dict[str, Any]:
 @tool(
     command="save",
     idempotent=True,
+    always_loaded=True,
     unlisted=("nivel", "critico"),
     from_agent=without_defaults("event"),
 )

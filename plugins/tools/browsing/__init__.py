@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from hipocampo import (
+    McpResource,
     Memories,
     Memory,
     Offer,
@@ -93,14 +94,23 @@ def list_memories(
     shown = found[:limit]
     # It names a place and not a memory, which could be changed or erased before the next call.
     following = found[limit:] and f"t{(shown[-1].time - _EPOCH) // times.TICK}k{shown[-1].key}"
-    lines = [
-        f"id={each.id} {times.day_of(each.time, zone)} {shorten(each.content, 160)}"
-        for each in shown
-    ]
+    lines = [_line(each.id, each.time, each.content, zone) for each in shown]
     if following:
         lines.append(f"More follow: --after {following}")
     data = {"memories": [_row(each) for each in shown], "next": following or None}
     return Reply("\n".join(lines) or "There are none.", data)
+
+
+def _line(memory_id: object, time: datetime, content: str, zone: tzinfo) -> str:
+    return f"id={memory_id} {times.day_of(time, zone)} {shorten(content, 160)}"
+
+
+def _latest(memories: Memories, variables: object) -> str:
+    """The text of the resource `hipocampo://memories`."""
+    rows = memories.call(list_memories.name, {"notes": True}).data["memories"]
+    lines = [_line(row["id"], row["happened_at"], row["content"], memories.zone) for row in rows]
+    guide = "The latest memories. Each is whole at hipocampo://memories/ID."
+    return "\n".join([guide, *lines]) if lines else "There are none."
 
 
 def _last_seen(memories: Memories, after: str) -> tuple[datetime, int]:
@@ -209,3 +219,9 @@ def _former_projects(memories: Memories, current: list[str]) -> list[str]:
 @hookimpl
 def hipocampo_tools() -> list[Offer[Tool]]:
     return [list_memories, look_up_memories, list_later, list_profile, describe_store, read_journal]
+
+
+@hookimpl
+def hipocampo_resources() -> list[Offer[McpResource]]:
+    resource = McpResource("hipocampo://memories", "The latest memories, with their ids.", _latest)
+    return [Offer("memories", lambda kernel, options: resource)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pydantic import Field
 from hipocampo import (
     Indexer,
     Kernel,
+    McpResource,
     Memories,
     Migrations,
     Offer,
@@ -36,6 +38,10 @@ def preload_context(
     return brief(memories, project_path.strip(), project, budget)
 
 
+def _briefing(memories: Memories, variables: Mapping[str, str]) -> str:
+    return memories.call(preload_context.name, variables).render()
+
+
 def _marks(kernel: Kernel, options: Options) -> Indexer:
     from hipocampo.plugins.tools.preload.marks import Marks
 
@@ -55,3 +61,14 @@ def hipocampo_migrations() -> Migrations:
 @hookimpl
 def hipocampo_tools() -> list[Offer[Tool]]:
     return [preload_context]
+
+
+@hookimpl
+def hipocampo_resources() -> list[Offer[McpResource]]:
+    about = "Standing rules, the user's profile and the past of"
+    whole = McpResource("hipocampo://briefing", f"{about} all projects.", _briefing)
+    one = McpResource("hipocampo://briefing/{+project}", f"{about} one project.", _briefing)
+    return [
+        Offer("briefing", lambda kernel, options: whole),
+        Offer("project_briefing", lambda kernel, options: one),
+    ]

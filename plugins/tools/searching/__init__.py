@@ -38,6 +38,7 @@ Count = Annotated[int, Field(ge=1, le=50, description="How many hits")]
 @tool(
     command="search",
     read_only=True,
+    always_loaded=True,
     unlisted=("min_score", "probe"),
     positional=("query", "min_score"),
     literal=("query",),
