@@ -248,6 +248,14 @@ def hipocampo_erase(writer: Writer, memory: Memory) -> None:
 
 
 @hookspec
+def hipocampo_erase_namespace(writer: Writer) -> None:
+    """Called before a namespace's rows leave every table. No hook runs for each of its memories.
+
+    :param writer: The transaction of the erase. An exception rolls it back.
+    """
+
+
+@hookspec
 def hipocampo_redact(writer: Writer, memory: Memory) -> None:
     """Called before part of a memory is removed from every version, to drop what quotes it.
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from hipocampo.core.db.sql import Sql
 from hipocampo.core.errors import InvalidInput
-from hipocampo.core.memory import traces
+from hipocampo.core.memory import erasing_namespaces, traces
 from hipocampo.core.memory.catalogue import Catalogue
 from hipocampo.core.memory.model import Memory, Operation, identity
 from hipocampo.core.memory.tombstones import Tombstone, Tombstones
@@ -151,8 +151,11 @@ def apply_tombstones(kernel: Kernel, sql: Sql, tombstones: Iterable[Tombstone]) 
 
     `sql` is the transaction that loaded it.
     """
+    newer = set(tombstones) - Tombstones.everywhere(sql)
+    whole = (each.digest for each in newer if each.kind == Tombstones.NAMESPACE)
+    erasing_namespaces.erase_again(sql, kernel.registry, whole)
     lacking: dict[str, dict[str, list[bytes]]] = defaultdict(lambda: defaultdict(list))
-    for namespace, kind, digest in set(tombstones) - Tombstones.everywhere(sql):
+    for namespace, kind, digest in newer:
         lacking[namespace][kind].append(digest)
     for namespace, digests in lacking.items():
         scoped = Sql(namespace, sql.with_connection)

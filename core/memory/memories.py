@@ -21,7 +21,15 @@ from hipocampo.core.errors import (
     Unavailable,
     suggest,
 )
-from hipocampo.core.memory import edits, erasing, indexing, journal, revising, traces
+from hipocampo.core.memory import (
+    edits,
+    erasing,
+    erasing_namespaces,
+    indexing,
+    journal,
+    revising,
+    traces,
+)
 from hipocampo.core.memory.catalogue import Catalogue
 from hipocampo.core.memory.fields import check_namespace, parse_id
 from hipocampo.core.memory.model import Draft, Memory, Operation, Receipt, parse
@@ -216,6 +224,11 @@ class Memories:
         self.write(work, Operation("erase", f"id={memory_id}"), notices)
         self.clear_traces(notices)
         return notices
+
+    def erase_namespace(self, notices: list[str] | None = None) -> int:
+        """Remove all that any table holds of this namespace for good, and count its memories."""
+        self.check_writable()
+        return erasing_namespaces.erase(self, [] if notices is None else notices)
 
     def clear_traces(self, notices: list[str]) -> None:
         """After text has left the tables for good, clear it from statistics and backups too."""

@@ -21,11 +21,12 @@ class Tombstones:
 
     The kernel adds the identity and the fingerprints of each erased memory under the kind
     `MEMORY`, and the identity of each memory that `Writer.redact` rewrote under `REDACTED`.
-    A plugin chooses a kind of its own.
+    An erased namespace leaves some of the kind `NAMESPACE`. A plugin chooses a kind of its own.
     """
 
     MEMORY: ClassVar[str] = "memory"
     REDACTED: ClassVar[str] = "redacted"
+    NAMESPACE: ClassVar[str] = "namespace"
 
     sql: Sql
     kind: str

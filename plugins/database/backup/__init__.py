@@ -48,7 +48,10 @@ def hipocampo_before_migration(kernel: Kernel, conninfo: str) -> None:
 def hipocampo_after_erase(memories: Memories, notices: list[str]) -> None:
     from hipocampo.plugins.database.backup.erasures import rewrite_backups
 
+    shelf = Shelf(memories.kernel.settings.home)
     try:
+        if not memories.catalogue.counters().last_operation:  # The whole namespace has gone.
+            shelf.drop_tombstones(memories.namespace)
         failures = rewrite_backups(memories.kernel)
     except (HipocampoError, OSError) as error:
         failures = [f"The backups may still hold the text; maintenance will try again. {error}"]
@@ -57,7 +60,7 @@ def hipocampo_after_erase(memories: Memories, notices: list[str]) -> None:
             notices.append("A backup may still hold the text. Tell the server's operator.")
         return
     notices += failures
-    if Shelf(memories.kernel.settings.home).files("manual"):
+    if shelf.files("manual"):
         notices.append(
             "The backups that you made yourself still hold the text, though a restore leaves it "
             "out. `hipocampo backup --list` shows those in the home."

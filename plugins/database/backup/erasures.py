@@ -27,7 +27,8 @@ def rewrite_backups(kernel: Kernel) -> list[str]:
     """Rewrite each automatic backup that predates an erase. Returns a message for each failure."""
     shelf, tombstones, failures = Shelf(kernel.settings.home), record_tombstones(kernel), []
     shelf.remove_leftovers()
-    erased = {each.digest for each in tombstones if each.kind == Tombstones.MEMORY}
+    kinds = Tombstones.MEMORY, Tombstones.NAMESPACE
+    erased = {each.digest for each in tombstones if each.kind in kinds}
     paths = shelf.automatic() if erased else []
     for done, path in enumerate(paths):
         try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,6 +30,7 @@ def age(path: Path) -> float:
 class Shelf:
     def __init__(self, home: Path) -> None:
         self.folder = home / "backups"
+        self._tombstones = self.folder / "tombstones.txt"
 
     def files(self, occasion: str = "*") -> list[Path]:
         """The backups made on this occasion, or on any, oldest first."""
@@ -63,16 +64,24 @@ class Shelf:
 
     def add_tombstones(self, tombstones: Set[Tombstone]) -> set[Tombstone]:
         """Keep tombstones where they outlive the database, and return all that are kept."""
+        if not tombstones and not self._tombstones.exists():
+            return set()
+        return self._change_tombstones(lambda kept: kept | tombstones)
+
+    def drop_tombstones(self, namespace: str) -> None:
+        """Forget those of an erased namespace, which name it. Its own tombstone covers them."""
+        self._change_tombstones(lambda kept: {each for each in kept if each.namespace != namespace})
+
+    def _change_tombstones(
+        self, change: Callable[[set[Tombstone]], set[Tombstone]]
+    ) -> set[Tombstone]:
         from filelock import FileLock
 
-        path = self.folder / "tombstones.txt"
-        if not tombstones and not path.exists():
-            return set()
+        path = self._tombstones
         self._make_folder()
         with FileLock(path.with_suffix(".lock")):
-            kept = _read_tombstones(path) if path.exists() else set()
-            if not tombstones <= kept:
-                kept |= tombstones
+            before = _read_tombstones(path) if path.exists() else set()
+            if (kept := change(before)) != before:
                 with replacing(path, private=True) as file:
                     for namespace, kind, digest in sorted(kept):
                         file.write(f"{digest.hex()}\t{namespace}\t{kind}\n".encode())

@@ -38,6 +38,11 @@ def hipocampo_erase(writer: Writer) -> None:
     writer.registry.part(PURGE).make_due()
 
 
+@hookimpl
+def hipocampo_erase_namespace(writer: Writer) -> None:
+    hipocampo_erase(writer)
+
+
 # Other listeners may write the erased text again, as by rewriting a backup. So a purge is made
 # due both before them, in case they crash, and after them, in case one ran meanwhile.
 @hookimpl(tryfirst=True)

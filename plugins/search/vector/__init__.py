@@ -18,6 +18,7 @@ from hipocampo import (
     Search,
     SearchResult,
     Unavailable,
+    Writer,
     hookimpl,
 )
 from hipocampo.services.vectors import CENTRED, VECTORS, PassageVectors, StoredVectors
@@ -120,6 +121,13 @@ def hipocampo_after_write(memories: Memories, passages: range, notices: list[str
     except HipocampoError as error:
         notices.append(f"It is stored, and gets its vector later. {memories.explain(error)}")
     kernel.jobs.wake(JOB)
+
+
+@hookimpl
+def hipocampo_erase_namespace(writer: Writer) -> None:
+    from hipocampo.plugins.search.vector.vacuum import hand_over_counts
+
+    hand_over_counts(writer.sql)
 
 
 @hookimpl

@@ -28,12 +28,29 @@ _SETS = """
     FROM hipocampo.vector_sets s
     LEFT JOIN (SELECT namespace, model, count(*) AS stored FROM hipocampo.vectors
                GROUP BY namespace, model) v USING (namespace, model)"""
+_RECOUNT = """
+    UPDATE hipocampo.vector_sets SET indexed = indexed - %(deleted)s
+    WHERE namespace = %(namespace)s AND model = %(model)s"""
 
 
 def overdue(sql: Sql) -> int:
     """How many deleted vectors the indexes hold, or 0 if those are too few for a vacuum."""
     deleted, stored = sql.one(_TOTALS)
     return int(deleted) if deleted >= FEWEST + _SHARE * stored else 0
+
+
+def hand_over_counts(sql: Sql) -> None:
+    """Have another namespace count this one's vectors, which stay in the index when it goes."""
+    for model, indexed in sql.all(
+        "SELECT model, indexed FROM hipocampo.vector_sets WHERE namespace = %(namespace)s"
+    ):
+        heir = sql.value(
+            """SELECT min(namespace) FROM hipocampo.vector_sets
+               WHERE namespace <> %(namespace)s AND model = %(model)s""",
+            model=model,
+        )
+        if heir is not None:
+            Sql(heir, sql.with_connection).run(_RECOUNT, model=model, deleted=-indexed)
 
 
 def vacuum(memories: Memories) -> None:
@@ -51,10 +68,7 @@ def vacuum(memories: Memories) -> None:
         sql.script("VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) hipocampo.vectors")
         for each in sets:
             Sql(each.namespace, sql.with_connection).run(
-                """UPDATE hipocampo.vector_sets SET indexed = indexed - %(deleted)s
-                   WHERE namespace = %(namespace)s AND model = %(model)s""",
-                model=each.model,
-                deleted=each.indexed - each.stored,
+                _RECOUNT, model=each.model, deleted=each.indexed - each.stored
             )
     for model, dimensions in {each.model: each.dimensions for each in sets}.items():
         if (index := Hnsw(memories, model)).name in dropped:

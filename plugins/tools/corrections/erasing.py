@@ -6,7 +6,19 @@ from typing import Any
 
 import click
 
-from hipocampo import Kernel, Memories, Options, Reply, echo, fields, json_option, run_tool, tool
+from hipocampo import (
+    Kernel,
+    Memories,
+    Options,
+    Reply,
+    echo,
+    fields,
+    json_option,
+    print_reply,
+    run_tool,
+    tool,
+)
+from hipocampo.plugins.text.shortening import counted
 from hipocampo.plugins.tools.corrections.erasing_many import erase_memories_of, preview_erasure_of
 from hipocampo.plugins.tools.corrections.previews import DERIVED, summary
 
@@ -38,19 +50,36 @@ def erase_memory(
     return Reply(f"id={id} erased", {"erased": id}, notices)
 
 
+def _erase_everything(memories: Memories, ask: bool) -> Reply:
+    name, notices = memories.namespace, list[str]()
+    if ask:
+        live = counted(memories.catalogue.counters().live_memories, "memory", "memories")
+        echo(f"The namespace {name!r} has {live} in search. Its history goes too.", err=True)
+        click.confirm("Erase all of it for good? This cannot be undone.", abort=True, err=True)
+    count = memories.erase_namespace(notices)
+    text = f"Erased the namespace {name!r}, with {counted(count, 'memory', 'memories')}."
+    return Reply(text, {"erased": count}, notices)
+
+
 def erase_command(kernel: Kernel, options: Options) -> click.Command:
     @click.command()
     @click.argument("id", required=False)
     @click.option("--session", metavar="ID", help="Erase this session, and stop capturing it.")
     @click.option("--project", metavar="NAME", help="Erase this project's notes and conversations.")
+    @click.option("--everything", is_flag=True, help="Erase the whole namespace, and its tokens.")
     @click.option("--superseded", is_flag=True, help="Also erase the memories that it superseded.")
     @click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
     @json_option
-    def erase(superseded: bool, yes: bool, as_json: bool, **given: str | None) -> None:
-        """Remove a memory, a session or a project for good. This cannot be undone."""
+    def erase(
+        everything: bool, superseded: bool, yes: bool, as_json: bool, **given: str | None
+    ) -> None:
+        """Remove a memory, session, project or namespace for good. This cannot be undone."""
         chosen = {name: value for name, value in given.items() if value is not None}
-        if len(chosen) != 1:
-            raise click.UsageError("Give exactly one of ID, --session and --project.")
+        if len(chosen) + everything != 1:
+            raise click.UsageError("Give exactly one of ID, --session, --project and --everything.")
+        if everything:
+            print_reply(_erase_everything(kernel.memories(), ask=not yes), as_json)
+            return
         previewer, eraser = preview_erasure_of, erase_memories_of
         if "id" in chosen:
             previewer, eraser = preview_erasure, erase_memory
