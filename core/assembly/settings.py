@@ -52,6 +52,7 @@ class Settings(BaseSettings):
     embedder: str
     pipeline: str
     scorer: str
+    target: str
     transport: str
     plugins: dict[str, bool]
     pipelines: dict[str, list[Step]]

@@ -16,6 +16,7 @@ MAX_TEXT = 2**20
 MAX_LABEL = 500
 MAX_LIST = 200
 MAX_METADATA_DEPTH = 32
+MAX_NAMESPACE = 100
 ID_FORMAT = "memory-id"
 """The `format` that marks a memory's id in a JSON Schema."""
 
@@ -133,8 +134,10 @@ def _json_tree(value: Any, depth: int = 0) -> Any:
 def check_namespace(name: str) -> str:
     if name == "":
         raise InvalidInput("The namespace is empty. Name one, or leave it out to use the default.")
-    if not re.fullmatch(r"\w[\w.@:/+-]{0,99}", name):
-        raise InvalidInput("A namespace is 1 to 100 letters, digits or the signs _ . @ : / + -")
+    if len(name) > MAX_NAMESPACE or not re.fullmatch(r"\w[\w.@:/+-]*", name):
+        raise InvalidInput(
+            f"A namespace is 1 to {MAX_NAMESPACE} letters, digits or the signs _ . @ : / + -"
+        )
     return name
 
 

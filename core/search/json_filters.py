@@ -31,9 +31,8 @@ def json_condition(column: str, wanted: Mapping[str, Any]) -> tuple[str, dict[st
 
     def compare(field: str, operator: str, value: Any) -> str:
         if operator in ("$eq", "$ne"):  # A field that is missing counts as null.
-            return (
-                f"coalesce({field}, 'null') {'=' if operator == '$eq' else '<>'} {as_json(value)}"
-            )
+            sign = "=" if operator == "$eq" else "<>"
+            return f"coalesce({field}, 'null') {sign} {as_json(value)}"
         if operator == "$in":
             if not isinstance(value, list):
                 raise ValueError("$in takes a list")

@@ -75,6 +75,7 @@ from hipocampo.core.parts import (
 )
 from hipocampo.core.progress import Progress, no_progress
 from hipocampo.core.search.filters import Filters, Scope
+from hipocampo.core.search.json_filters import JsonFilter, json_condition
 from hipocampo.core.search.results import Hit, SearchResult, StepReport
 from hipocampo.core.search.state import (
     GOOD_MATCH,
@@ -88,17 +89,26 @@ from hipocampo.core.search.weights import read_weights
 from hipocampo.core.tools import Reply, Tool, tool
 
 if TYPE_CHECKING:
+    from hipocampo.apps.facade import Hipocampo
+    from hipocampo.apps.recollections import Recollection, Recollections
     from hipocampo.core.db.database import Database
     from hipocampo.core.embedding import Embeddings
     from hipocampo.core.memory import phrases
 else:
+    _LATE = {
+        "Database": "core.db.database",
+        "Embeddings": "core.embedding",
+        "Hipocampo": "apps.facade",
+        "Recollection": "apps.recollections",
+        "Recollections": "apps.recollections",
+    }
 
     def __getattr__(name: str) -> object:
         """Import these on first use: loading psycopg, numpy or many patterns is slow."""
         if name == "phrases":
             return import_module("hipocampo.core.memory.phrases")
-        if module := {"Database": "db.database", "Embeddings": "embedding"}.get(name):
-            return getattr(import_module(f"hipocampo.core.{module}"), name)
+        if name in _LATE:
+            return getattr(import_module(f"hipocampo.{_LATE[name]}"), name)
         raise AttributeError(f"module 'hipocampo' has no attribute {name!r}")
 
 
@@ -122,6 +132,7 @@ __all__ = [
     "Filters",
     "Finding",
     "HappenedAt",
+    "Hipocampo",
     "HipocampoError",
     "Hit",
     "Indexer",
@@ -129,6 +140,7 @@ __all__ = [
     "Job",
     "Jobs",
     "JournalEntry",
+    "JsonFilter",
     "Kernel",
     "Kind",
     "Link",
@@ -149,6 +161,8 @@ __all__ = [
     "Progress",
     "Purpose",
     "Receipt",
+    "Recollection",
+    "Recollections",
     "Registry",
     "Reply",
     "Scope",
@@ -181,6 +195,7 @@ __all__ = [
     "hookimpl",
     "hookspec",
     "inert",
+    "json_condition",
     "json_option",
     "kinds",
     "labels",

@@ -1,0 +1,1 @@
+"""The short way into Hipocampo, for applications that keep memories for their users."""
