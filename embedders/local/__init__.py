@@ -37,7 +37,7 @@ class _LocalModel:
             if self._refusal:  # An unsupported model is not downloaded a second time.
                 raise ConfigError(self._refusal)
             if self._encoder is None:
-                from hipocampo.embedders.local.cache import prepared
+                from hipocampo.embedders.local.cache import fastest_graph, prepared
                 from hipocampo.embedders.local.encoder import Encoder
 
                 try:
@@ -45,7 +45,8 @@ class _LocalModel:
                 except ConfigError as error:
                     self._refusal = str(error)
                     raise
-                self._encoder = Encoder(folder, self._threads)
+                graph = fastest_graph(self._source, folder, progress)
+                self._encoder = Encoder(folder, self._threads, graph)
                 self._loaded_name = self._source.name_as_prepared(self._models)
             return self._encoder
 

@@ -19,6 +19,7 @@ from sentencepiece import SentencePieceProcessor
 from hipocampo import ConfigError, Progress, Unavailable
 from hipocampo.embedders.local import recipe
 from hipocampo.embedders.local.encoder import Encoder
+from hipocampo.embedders.local.faster import write_faster_graph
 from hipocampo.embedders.local.graph import encoder_graph
 from hipocampo.embedders.local.options import Pooling
 from hipocampo.embedders.local.source import ModelFiles, Source
@@ -192,11 +193,14 @@ def _build_from(source: Source, downloads: Path, target: Path) -> None:
     (target / recipe.COMMIT).write_text(files.commit, "ascii")
 
 
-def main(described: str, downloads: str, target: str) -> None:
+def main(described: str, job: str, origin: str, target: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     source = Source(**json.loads(described))
     try:
-        _build_from(source, Path(downloads), Path(target))
+        if job == "prepare":
+            _build_from(source, Path(origin), Path(target))
+        else:
+            write_faster_graph(Path(origin), Path(target))
     except ConfigError as error:
         _send_to_parent("refused", str(error))
     except Unavailable as error:

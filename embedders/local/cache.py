@@ -11,29 +11,49 @@ import zlib
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from hipocampo import ConfigError, Progress, Unavailable
+from hipocampo.embedders.local.recipe import FASTER, GRAPH, WORDS
 from hipocampo.embedders.local.source import Source
+
+Job = Literal["prepare", "speed up"]
 
 _PROGRESS = "progress.json"
 _CHECKSUMS = "checksums.json"
 _ALWAYS_CHECKED_BYTES = 32 << 20
+_WORTH_SPEEDING_UP = 1 << 20  # bytes of a graph
 
 
 def prepared(source: Source, models: Path, progress: Progress) -> Path:
     """The folder of the prepared model, which is built first if it is missing or damaged."""
-    folder = source.prepared_in(models)
+    return _built(source, source.prepared_in(models), "prepare", progress)
+
+
+def fastest_graph(source: Source, folder: Path, progress: Progress) -> Path:
+    """The graph to run for a prepared model. If no faster one can be stored, its own serves."""
+    own = folder / GRAPH
+    is_ours = source.task == "embed" and (folder / WORDS).exists()
+    if is_ours and own.stat().st_size >= _WORTH_SPEEDING_UP:
+        with suppress(Unavailable, ConfigError):
+            if (faster := _built(source, folder / FASTER, "speed up", progress) / GRAPH).exists():
+                return faster
+    return own
+
+
+def _built(source: Source, folder: Path, job: Job, progress: Progress) -> Path:
     if _intact(folder):
         return folder
+    models = folder.parent
     try:
         models.mkdir(parents=True, exist_ok=True)
         lock = FileLock(f"{folder}.lock")
         while True:
             with suppress(Timeout), lock.acquire(timeout=0.5):
                 if not _intact(folder):
-                    _build(source, folder, progress)
+                    _build(source, folder, job, progress)
                 return folder
             # Another process is building it. Its progress tells our callers whether to wait.
             with suppress(FileNotFoundError, ValueError):
@@ -49,7 +69,7 @@ def _work_folder(folder: Path) -> Path:
     return Path(f"{folder}.building")
 
 
-def _build(source: Source, folder: Path, progress: Progress) -> None:
+def _build(source: Source, folder: Path, job: Job, progress: Progress) -> None:
     """Build the model. Finished downloads are kept after a failure, for the next attempt."""
     work = _work_folder(folder)
     staging, downloads = work / "prepared", work / "downloads"
@@ -63,7 +83,8 @@ def _build(source: Source, folder: Path, progress: Progress) -> None:
         progress(step, done, total)
 
     try:
-        _run_builder(source, downloads, staging, report)
+        origin = downloads if job == "prepare" else folder.parent
+        _run_builder(source, [job, str(origin), str(staging)], report)
         _write_checksums(staging)
         shutil.rmtree(folder, ignore_errors=True)
         staging.rename(folder)
@@ -73,11 +94,11 @@ def _build(source: Source, folder: Path, progress: Progress) -> None:
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _run_builder(source: Source, downloads: Path, staging: Path, progress: Progress) -> None:
+def _run_builder(source: Source, arguments: list[str], progress: Progress) -> None:
     """Build in a child process, so that the memory is returned to the system afterwards."""
     # -P keeps the working directory, which may be anybody's repository, off the import path.
     command = [sys.executable, "-P", "-m", "hipocampo.embedders.local.build"]
-    command += [json.dumps(asdict(source)), str(downloads), str(staging)]
+    command += [json.dumps(asdict(source)), *arguments]
     quiet = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_VERBOSITY": "error"}
     # Xet is disabled because it has its own cache, proxy handling and progress reports.
     environment = os.environ | quiet | {"HF_HUB_DISABLE_XET": "1"}

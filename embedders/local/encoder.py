@@ -39,13 +39,13 @@ _POOLINGS: dict[str, Callable[[Rows], Rows]] = {
 class Encoder:
     """Each batch runs on one thread, and several batches run side by side."""
 
-    def __init__(self, folder: Path, threads: int | None) -> None:
+    def __init__(self, folder: Path, threads: int | None, graph: Path | None = None) -> None:
         self.recipe = Recipe(**json.loads((folder / RECIPE).read_bytes()))
         self.tokenizer = Tokenizer(folder, self.recipe)
         with np.load(folder / ARRAYS) as arrays:
             self._arrays: dict[str, Rows] = dict(arrays)
         self._words = _WordTable(folder / WORDS) if (folder / WORDS).exists() else None
-        self._session = _open_session(folder / GRAPH)
+        self._session = open_session(graph or folder / GRAPH)
         self._inputs = [given.name for given in self._session.get_inputs()]
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
@@ -53,6 +53,11 @@ class Encoder:
         self._usual = ThreadPoolExecutor(self._threads, "hipocampo-model")
         self._urgent = ThreadPoolExecutor(min(self._threads, _QUERY_THREADS), "hipocampo-query")
         self._width = self._forward([self.tokenizer.single("warm")]).shape[1]
+
+    @property
+    def vocabulary(self) -> int:
+        """How many words the table has. An exported model has no table of ours."""
+        return self._words.numbers // self._arrays["positions"].shape[1] if self._words else 0
 
     def run(self, texts: Sequence[Tokens], urgent: bool = False) -> Rows:
         """One row for each text, in order. Urgent texts have threads of their own."""
@@ -74,9 +79,7 @@ class Encoder:
         return rows
 
     def _forward(self, batch: Sequence[Tokens]) -> Rows:
-        ids = np.array([text.ids for text in batch], np.int64)
-        segments = np.array([text.segments for text in batch], np.int64)
-        feed = self._feed(ids, segments)
+        feed = self.feed(batch)
         rows: Rows = self._session.run([self._output], {n: feed[n] for n in self._inputs})[0]
         if rows.ndim == 2:  # This export does its own pooling.
             return rows
@@ -89,7 +92,10 @@ class Encoder:
                 rows = np.tanh(rows)
         return rows
 
-    def _feed(self, ids: Ids, segments: Ids) -> dict[str, NDArray[Any]]:
+    def feed(self, batch: Sequence[Tokens]) -> dict[str, NDArray[Any]]:
+        """The graph's inputs for texts of equal length."""
+        ids = np.array([text.ids for text in batch], np.int64)
+        segments = np.array([text.segments for text in batch], np.int64)
         places = np.arange(ids.shape[1])
         if self._words is None:
             return {
@@ -114,6 +120,7 @@ class _WordTable:
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
             self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self.numbers = len(self._map) // 2
 
     def rows(self, ids: Ids, width: int) -> NDArray[np.float16]:
         table = np.frombuffer(self._map, np.float16).reshape(-1, width)
@@ -136,7 +143,7 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
             yield indexes[start : start + size]
 
 
-def _open_session(graph: Path) -> Any:
+def open_session(graph: Path | bytes) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads this on import.
     import onnxruntime
 

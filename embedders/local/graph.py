@@ -6,18 +6,20 @@ padding, so the graph needs no attention mask and wastes no time on padded posit
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from hipocampo.embedders.local.weights import RELATIVE_BIAS, Weights
+from hipocampo.embedders.local.weights import RELATIVE_BIAS, Array, Weights
 
 # Each block of weights and of activations has its own scale. A single scale for a whole tensor,
 # as in dynamic quantisation, loses too much accuracy.
 _BLOCK = 64
-_RUNTIME_OPS = "com.microsoft"
+RUNTIME_OPS = "com.microsoft"
+LINEAR = "MatMulNBits"
 
 
 def encoder_graph(weights: Weights, config: dict[str, Any], first_only: bool) -> ModelProto:
@@ -38,10 +40,10 @@ def encoder_graph(weights: Weights, config: dict[str, Any], first_only: bool) ->
             biases = [graph.first(bias, axis=2) for bias in biases]
         queries = graph.linear(f"{layer}.attention.self.query", state)
         operands = [queries, keys, values, *(["", "", *biases] if biases else [])]
-        attended = graph.node("MultiHeadAttention", operands, _RUNTIME_OPS, num_heads=heads)
+        attended = graph.node("MultiHeadAttention", operands, RUNTIME_OPS, num_heads=heads)
         state = graph.residual(f"{layer}.attention.output", attended, state)
         widened = graph.linear(f"{layer}.intermediate.dense", state)
-        activated = graph.node("Gelu", [widened], _RUNTIME_OPS)
+        activated = graph.node("Gelu", [widened], RUNTIME_OPS)
         state = graph.residual(f"{layer}.output", activated, state)
 
     def floats(name: str) -> Any:
@@ -52,29 +54,45 @@ def encoder_graph(weights: Weights, config: dict[str, Any], first_only: bool) ->
         helper.make_graph(
             graph.nodes, "encoder", [*map(floats, inputs)], [floats(state)], graph.constants
         ),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME_OPS, 1)],
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME_OPS, 1)],
         ir_version=9,
     )
 
 
-class _Graph:
-    """Each method adds nodes and returns the name of their result."""
+def read_linear(node: NodeProto, constants: Mapping[str, NDArray[Any]]) -> tuple[Array, Array]:
+    """The weight and the bias of a linear layer that `encoder_graph` wrote."""
+    levels, scales, bias = (constants[node.input[at]] for at in (1, 2, 5))
+    weight = ((levels.astype(np.float32) - 128) * scales[..., None]).reshape(len(bias), -1)
+    return weight[:, : helper.get_node_attr_value(node, "K")], bias
 
-    def __init__(self, weights: Weights, epsilon: float) -> None:
-        self._weights = weights
-        self._epsilon = epsilon
+
+class Nodes:
+    """Each method adds nodes and returns the name of their result, which starts with `prefix`."""
+
+    def __init__(self, prefix: str = "") -> None:
+        self._prefix = prefix
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
     def node(self, operator: str, inputs: list[str], domain: str = "", **attributes: Any) -> str:
-        name = f"{operator}{len(self.nodes)}"
+        name = f"{self._prefix}{operator}{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [name], domain=domain, **attributes))
         return name
 
     def constant(self, array: NDArray[Any]) -> str:
-        name = f"constant{len(self.constants)}"
+        name = f"{self._prefix}constant{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(array, name))
         return name
+
+    def number(self, value: float) -> str:
+        return self.constant(np.array(value, np.float32))
+
+
+class _Graph(Nodes):
+    def __init__(self, weights: Weights, epsilon: float) -> None:
+        super().__init__()
+        self._weights = weights
+        self._epsilon = epsilon
 
     def first(self, state: str, axis: int) -> str:
         return self.node("Gather", [state, self.constant(np.zeros(1, np.int64))], axis=axis)
@@ -95,9 +113,9 @@ class _Graph:
         levels = (np.rint(blocks / scales[..., None]) + 128).astype(np.uint8)
         bias = self.constant(self._weights[f"{name}.bias"])
         return self.node(
-            "MatMulNBits",
+            LINEAR,
             [state, self.constant(levels), self.constant(scales), "", "", bias],
-            _RUNTIME_OPS,
+            RUNTIME_OPS,
             K=columns,
             N=rows,
             bits=8,

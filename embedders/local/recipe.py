@@ -17,6 +17,8 @@ SENTENCEPIECE = "sentencepiece.bpe.model"
 TOKENIZER = "tokenizer.json"
 COMMIT = "commit.txt"
 """The hub's commit that was built. Builds of release 0.1.0 do not have this file."""
+FASTER = "faster-1"
+"""The subfolder for a faster graph, if there is one. Increase the number when that changes."""
 
 
 @dataclass(frozen=True)
