@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hipocampo.core.db.sql import Sql
     from hipocampo.core.kernel import Kernel
     from hipocampo.core.memory.memories import Memories
-    from hipocampo.core.memory.model import Memory, Receipt
+    from hipocampo.core.memory.model import Draft, Memory, Receipt
     from hipocampo.core.memory.writer import Writer
     from hipocampo.core.search.results import SearchResult
     from hipocampo.core.search.state import Search
@@ -150,6 +150,15 @@ def hipocampo_after_write(memories: Memories, passages: range, notices: list[str
     :param memories: The operations on the namespace in which it happened.
     :param passages: The ids of the passages that the write created. It may be empty.
     :param notices: Sentences appended here appear in the caller's reply.
+    """
+
+
+@hookspec
+def hipocampo_before_save(memories: Memories, draft: Draft) -> None:
+    """Called just before `Memories.save` writes, which may yet fail or prove to be a repeat.
+
+    :param memories: The operations on the namespace in which it happens.
+    :param draft: What is to be saved, as the enrichers have left it.
     """
 
 

@@ -7,10 +7,15 @@ import math
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from hipocampo.core.errors import HipocampoError
 
+T = TypeVar("T")
+
 RETRY_AFTER = 30.0
+_HELPERS = 2  # threads
 _QUIET = 0.3  # A caller has the processor to itself for this many seconds.
 _LONGEST_WAIT = 2.0  # Steady callers slow a job down, but do not stop it.
 
@@ -24,6 +29,7 @@ class Jobs:
         self._alarms: dict[str, threading.Event] = {}
         self._threads: list[threading.Thread] = []
         self._last_caller = -math.inf
+        self._helpers = ThreadPoolExecutor(_HELPERS, "hipocampo-helper")
 
     def start(self, jobs: Mapping[str, Callable[[], float | None]]) -> None:
         """Run each job on a thread, and again after the seconds that it returns, until None."""
@@ -37,6 +43,17 @@ class Jobs:
         """Run a job now. Outside a server, this does nothing."""
         if alarm := self._alarms.get(name):
             alarm.set()
+
+    def alongside(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Begin short work on another thread, and return a function that gives its outcome.
+
+        If no thread has taken the work up by then, that function does it, so nobody queues.
+        """
+        try:
+            running = self._helpers.submit(work)
+        except RuntimeError:  # The kernel has closed, or the interpreter is exiting.
+            return work
+        return lambda: work() if running.cancel() else running.result()
 
     def make_way(self) -> None:
         """Note that a caller is waiting. The kernel does so for each tool call, search and save."""
@@ -55,6 +72,7 @@ class Jobs:
 
     def stop(self) -> None:
         self.stopping.set()
+        self._helpers.shutdown(wait=False, cancel_futures=True)
         for alarm in self._alarms.values():
             alarm.set()
         deadline = time.monotonic() + 0.5

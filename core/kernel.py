@@ -17,6 +17,7 @@ from hipocampo.core.jobs import Jobs
 from hipocampo.core.memory import indexing
 from hipocampo.core.memory.memories import Memories
 from hipocampo.core.progress import Progress, no_progress
+from hipocampo.core.search import cache
 from hipocampo.core.search.pipelines import assemble_pipelines
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Kernel:
         """Receives the progress of downloads on first use."""
         self.serving = False
         self.jobs = Jobs()
+        self.caches = cache.Caches()
         self._lock = threading.RLock()
         self._database: Database | None = None
         self._embeddings: Embeddings | None = None
@@ -101,6 +103,7 @@ class Kernel:
         jobs: dict[str, Callable[[], float | None]] = {
             "model": self._load_model,
             indexing.JOB: partial(indexing.catch_up_everywhere, self),
+            cache.JOB: partial(self.caches.do_chores, self.jobs),
         }
         for name in self.registry.offers("jobs"):
             jobs[name] = partial(self._run_job, name)

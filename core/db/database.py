@@ -344,4 +344,5 @@ class Database:
             if pool is not self._pool:
                 return
             self._pool = None
+        self._kernel.caches.clear()  # The server that comes back may be a replica that is behind.
         pool.close(timeout=1)

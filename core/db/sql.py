@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
     Lender = Callable[[Callable[[Connection[Any]], Any]], Any]
 
+_MOST_CURSORS = 100  # for each connection
+_SMALL = 20_000  # A cursor holds on to its parameters, so it is not kept for larger ones.
+
 
 class Sql:
     """Runs statements for one namespace, which each of them can name as `%(namespace)s`."""
@@ -37,9 +40,15 @@ class Sql:
 
     def all(self, query: str, /, **params: Any) -> list[Any]:
         """Every row."""
-        rows: list[Any] = self.with_connection(
-            lambda each: self._execute(each, query, params).fetchall()
-        )
+
+        def fetch(connection: Connection[Any]) -> list[Any]:
+            cursor = self._execute(connection, query, params)
+            rows = cursor.fetchall()
+            if cursor.pgresult:
+                cursor.pgresult.clear()  # The cursor may be kept, and its rows must not be.
+            return rows
+
+        rows: list[Any] = self.with_connection(fetch)
         return rows
 
     def one(self, query: str, /, **params: Any) -> Any:
@@ -89,7 +98,22 @@ class Sql:
         self, connection: Connection[Any], query: str, params: dict[str, Any]
     ) -> Cursor[Any]:
         params["namespace"] = self.namespace
-        return connection.execute(query, params, prepare=self._prepare)
+        if not self._prepare or _size(params) > _SMALL:
+            return connection.execute(query, params, prepare=self._prepare)
+        # A cursor that is given the very same string again keeps its adapters, which halves the
+        # time that Python spends on a short statement.
+        kept = vars(connection).setdefault("hipocampo_cursors", {})
+        if query not in kept:
+            if len(kept) >= _MOST_CURSORS:
+                kept.clear()
+            kept[query] = query, connection.cursor()
+        same, cursor = kept[query]
+        executed: Cursor[Any] = cursor.execute(same, params, prepare=True)
+        return executed
+
+
+def _size(params: Mapping[str, Any]) -> int:
+    return sum([len(each) for each in params.values() if isinstance(each, str | bytes | list)])
 
 
 def _literal(value: object) -> str:

@@ -39,9 +39,16 @@ class Counters:
     live_memories: int = 0
     live_passages: int = 0
     indexed: dict[str, int] = field(default_factory=dict)
+    epoch: int = 0
+    """Raise it after a change that no memory's revision shows, so that caches are dropped."""
+    origin: str | None = None
+    """It differs once the namespace has been restored, or erased and begun again."""
 
 
-_COUNTERS = [each.name for each in fields(Counters)]
+_COUNTERS = [each.name for each in fields(Counters) if each.name != "origin"]
+# This is the transaction that wrote the first row of the journal.
+_ORIGIN = """(SELECT xmin::text FROM hipocampo.operations
+              WHERE namespace = %(namespace)s ORDER BY id LIMIT 1) AS origin"""
 
 
 class Catalogue:
@@ -54,7 +61,8 @@ class Catalogue:
     def counters(self, lock: bool = False) -> Counters:
         """The namespace's row. With `lock`, no other write runs until this transaction ends."""
         select = f"""
-            SELECT {", ".join(_COUNTERS)} FROM hipocampo.namespaces
+            SELECT {", ".join(_COUNTERS if lock else [*_COUNTERS, _ORIGIN])}
+            FROM hipocampo.namespaces
             WHERE namespace = %(namespace)s {"FOR UPDATE" if lock else ""}
         """
         row = self._sql.prepared.one(select)

@@ -117,6 +117,7 @@ def erase(writer: Writer, memory_id: str, superseded: bool, digest: str) -> None
 def remove(writer: Writer, keys: Sequence[int]) -> None:
     """Remove exactly these memories, in this order, and leave a tombstone for each."""
     writer.open_operation()
+    writer.counters.epoch += 1
     identities, prints, going = list[bytes](), set[bytes](), set(keys)
     for start in range(0, len(keys), AT_ONCE):
         turn = keys[start : start + AT_ONCE]

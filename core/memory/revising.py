@@ -25,6 +25,7 @@ def save(memories: Memories, fields: Mapping[str, Any], supersedes: Iterable[Id]
     draft = memories.prepare(fields, notices)
     draft, superseded, saved = _with_sources(memories, draft), _ids(supersedes), None
     given = [name for name in fields if fields[name] not in (None, "", [], ())]
+    memories.kernel.registry.announce("before_save", memories=memories, draft=draft)
     while saved is None:
         predecessors = memories.catalogue.get_all(superseded, survivors=True)
         heir = inherit(memories, draft, predecessors, given)

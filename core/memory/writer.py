@@ -19,6 +19,15 @@ from hipocampo.core.memory.tombstones import Tombstones
 # The journal notes this many transactions of an operation, to recognise a commit whose answer
 # was lost. Far fewer can be in doubt at once.
 _REMEMBERED = 100
+# OFFSET keeps these two lookups in their indexes, whatever the planner knows of the table.
+_WITH_FINGERPRINTS = """
+    SELECT key FROM unnest(%(prints)s::bytea[]) AS given (print),
+    LATERAL (SELECT key, status FROM hipocampo.memories
+             WHERE namespace = %(namespace)s AND fingerprint = given.print
+             UNION ALL
+             SELECT key, status FROM hipocampo.memories
+             WHERE namespace = %(namespace)s AND own_fingerprint = given.print OFFSET 0) same
+    WHERE status = 'live'"""
 
 
 def describe_status(memory: Memory) -> str:
@@ -62,11 +71,9 @@ class Writer:
         A memory that inherited fields is also repeated by the draft that it was made from.
         """
         prints = {draft.fingerprint() for draft in drafts}
-        found = self.catalogue.where(
-            """(fingerprint = ANY(%(prints)s) OR own_fingerprint = ANY(%(prints)s))
-               AND status = 'live' ORDER BY key DESC""",
-            prints=list(prints),
-        )
+        if not (keys := self.sql.prepared.column(_WITH_FINGERPRINTS, prints=list(prints))):
+            return {}
+        found = self.catalogue.where("key = ANY(%(keys)s) ORDER BY key DESC", keys=keys)
         known = {own: each for each in found if (own := each.own_fingerprint())}
         known |= {each.fingerprint(): each for each in found}
         return {fingerprint: known[fingerprint] for fingerprint in known.keys() & prints}
@@ -172,6 +179,7 @@ class Writer:
     def recut(self, memories: Sequence[Memory]) -> None:
         """Split these memories into passages again, as a repair. The memories do not change."""
         self.counters.live_passages -= self.catalogue.drop_passages([each.key for each in memories])
+        self.counters.epoch += 1
         self.changed = True
         passages = self._cut_passages(memories)
         documents = [Document(each, passages.get(each.key, [])) for each in memories]
@@ -267,6 +275,8 @@ class Writer:
         for old, new in changes:
             was_live, is_live = old is not None and old.status == "live", new.status == "live"
             self.counters.live_memories += is_live - was_live
+            if old and old.replaced_by not in (None, new.replaced_by):
+                self.counters.epoch += 1  # No row now leads to the memory that had replaced it.
             if old and was_live:
                 (kept if is_live and old.texts == new.texts else stale).append(new.key)
         if stale:

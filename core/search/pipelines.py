@@ -18,6 +18,7 @@ from hipocampo.core.errors import (
     suggest,
 )
 from hipocampo.core.memory import indexing
+from hipocampo.core.memory.catalogue import Counters
 from hipocampo.core.search import precedence
 from hipocampo.core.search.results import Hit, SearchResult, StepReport
 from hipocampo.core.search.state import FIRST_DEPTH, MAX_OFFSET, MAX_PAGE, Search, SearchRequest
@@ -80,27 +81,30 @@ def run_search(memories: Memories, request: SearchRequest) -> SearchResult:
 
 def _notes_first(memories: Memories, request: SearchRequest, pipeline: str) -> _Ranking:
     """Rank saved notes and captured text apart, if the namespace has both and a query is given."""
-    saved, captured = precedence.saved_and_captured(memories)
+    counters = memories.catalogue.counters()
+    saved, captured = precedence.saved_and_captured(memories, counters)
     if request.targets or not (saved and captured and request.query.strip()):
-        return _rank(memories, request, pipeline)
-    notes = _rank(memories, request.model_copy(update={"targets": saved}), pipeline)
+        return _rank(memories, request, pipeline, counters)
+    notes = _rank(memories, request.model_copy(update={"targets": saved}), pipeline, counters)
     if notes.search.listing is not None:  # A list is in order of time, whatever its targets.
-        return _rank(memories, request, pipeline)
-    rest = _rank(memories, request.model_copy(update={"targets": captured}), pipeline)
+        return _rank(memories, request, pipeline, counters)
+    rest = _rank(memories, request.model_copy(update={"targets": captured}), pipeline, counters)
     hits = precedence.merged(notes.hits, rest.hits)
     first, second = (rest, notes) if hits and hits[0].target in captured else (notes, rest)
     return _Ranking(first.search.join(second.search), first.steps, hits)
 
 
-def _rank(memories: Memories, request: SearchRequest, pipeline: str) -> _Ranking:
+def _rank(
+    memories: Memories, request: SearchRequest, pipeline: str, counters: Counters
+) -> _Ranking:
     """The hits up to the end of the page that is asked for."""
-    search, steps = _run_pipeline(memories, request, pipeline, FIRST_DEPTH)
+    search, steps = _run_pipeline(memories, request, pipeline, FIRST_DEPTH, counters)
     wanted = request.offset + request.k
     hits = _ranked_hits(search, wanted)
     if len(hits) < wanted and search.has_more:
         # A deeper search ranks differently. So that pages neither repeat nor skip, it only
         # supplies what follows all the hits of the first.
-        deeper, _ = _run_pipeline(memories, request, pipeline, MAX_OFFSET + MAX_PAGE)
+        deeper, _ = _run_pipeline(memories, request, pipeline, MAX_OFFSET + MAX_PAGE, counters)
         for hit in hits:
             deeper.candidates.pop(hit.key, None)
         deeper.confidence = hits[-1].score if hits else 0.0
@@ -157,19 +161,20 @@ def _explain(search: Search, error: Exception) -> str:
 
 
 def _run_pipeline(
-    memories: Memories, request: SearchRequest, pipeline: str, depth: int
+    memories: Memories, request: SearchRequest, pipeline: str, depth: int, counters: Counters
 ) -> tuple[Search, list[StepReport]]:
     """If a phase fails, start again without it, since its half-done work must decide nothing."""
     kernel, failures = memories.kernel, dict[int, StepReport]()
     while True:
-        search, steps = Search(memories, request, depth), list[StepReport]()
-        if indexing.behind(memories, search.counters):
+        search, steps = Search(memories, request, depth, counters), list[StepReport]()
+        if indexing.behind(memories, counters):
             _catch_up(search, 0.0 if failures or request.hurried else _CATCH_UP_SECONDS)
         kernel.registry.hook.hipocampo_before_search(search=search)
         if not search.query.strip():
             search.phase = "listing"
             search.list_by_time()
-        for place, step in enumerate(kernel.pipelines[pipeline]):
+        for place, step in enumerate(planned := kernel.pipelines[pipeline]):
+            search.upcoming = [e.phase for e in planned[place + 1 :] if e.run_below is None]
             steps.append(report := failures.get(place) or _run_step(search, step))
             if report.status in _FAILURES:
                 if place not in failures:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hipocampo.core.assembly import kinds
+from hipocampo.core.memory.catalogue import Counters
 from hipocampo.core.search.results import Hit
 
 if TYPE_CHECKING:
@@ -33,9 +34,14 @@ _TARGETS_IN_USE = """
     SELECT target FROM used WHERE target IS NOT NULL"""
 
 
-def saved_and_captured(memories: Memories) -> tuple[list[str], list[str]]:
+def saved_and_captured(memories: Memories, counters: Counters) -> tuple[list[str], list[str]]:
     """The names of the namespace's targets that hold saved notes, and that hold captured text."""
-    registry, used = memories.kernel.registry, memories.sql.prepared.column(_TARGETS_IN_USE)
+    registry = memories.kernel.registry
+    cache = memories.kernel.caches.of(memories.namespace, counters)
+    revision, used = cache.get("targets") or (None, [])
+    if revision != counters.last_revision:
+        used = memories.sql.prepared.column(_TARGETS_IN_USE)
+        cache.put("targets", (counters.last_revision, used))
     captured = [
         name
         for name in used

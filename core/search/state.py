@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
 from hipocampo.core.assembly import kinds
 from hipocampo.core.db.sql import Sql
+from hipocampo.core.errors import DatabaseDown
 from hipocampo.core.memory import times
+from hipocampo.core.memory.catalogue import Counters
 from hipocampo.core.memory.fields import Labels, OptionalLabel, Text, Until
 from hipocampo.core.parts import Scorer
+from hipocampo.core.search import describing
 from hipocampo.core.search.filters import Filters, Scope
 from hipocampo.core.search.listing import keys_by_time
+from hipocampo.core.search.lookups import Lookup, Lookups
 from hipocampo.core.search.past import Past, Period
 from hipocampo.core.search.results import Hit
 
@@ -34,46 +38,9 @@ ALWAYS = 101.0
 FIRST_DEPTH = 10
 MAX_PAGE, MAX_OFFSET = 50, 1000
 
-_RANK = attrgetter("score", "key")
-_SIDE = """(SELECT key, time FROM hipocampo.memories n
-            WHERE n.namespace = %(namespace)s AND n.session_id = m.session_id
-              AND (n.time, n.key) {side} (m.time, m.key) AND n.status = 'live' AND {condition}
-            ORDER BY n.time {order}, n.key {order} LIMIT {reach:d})"""
-_NEIGHBOURS = """
-    SELECT m.key AS origin, n.key, first.text AS first_passage, last.text AS last_passage
-    FROM hipocampo.memories m,
-    LATERAL ({before} UNION ALL SELECT m.key, m.time UNION ALL {after}) n,
-    LATERAL (SELECT text FROM hipocampo.passages
-             WHERE namespace = %(namespace)s AND key = n.key ORDER BY key, id LIMIT 1) first,
-    LATERAL (SELECT text FROM hipocampo.passages
-             WHERE namespace = %(namespace)s AND key = n.key AND field = 'content'
-             ORDER BY key DESC, id DESC LIMIT 1) last
-    WHERE m.namespace = %(namespace)s AND m.key = ANY(%(keys)s::bigint[])
-    ORDER BY m.key, n.time, n.key
-"""
-_DESCRIBE = """
-    SELECT m.key, m.id, m.target, m.memory_type, m.code, m.categories, m.project, m.session_id,
-           m.pinned, m.time, coalesce(m.happened_at, m.mentioned_at) AS stated_at,
-           m.version, c.passage, own.opening, own.partial, p.field, p.text,
-           CASE WHEN own.several AND (SELECT field <> 'content' FROM hipocampo.passages
-                                      WHERE namespace = %(namespace)s AND key = c.key
-                                      ORDER BY key DESC, id DESC LIMIT 1)
-                THEN ARRAY(SELECT DISTINCT field FROM hipocampo.passages
-                           WHERE namespace = %(namespace)s AND key = c.key AND field <> 'content')
-           END AS attached
-    FROM json_to_recordset(%(places)s) AS c (key bigint, passage bigint),
-    LATERAL (SELECT * FROM hipocampo.memories
-             WHERE namespace = %(namespace)s AND key = c.key AND status = 'live' LIMIT 1) m,
-    LATERAL (SELECT (array_agg(text))[1] AS opening, count(*) > 1 AS several,
-                    count(*) FILTER (WHERE field = 'content') > 1 AS partial
-             FROM (SELECT field, text FROM hipocampo.passages
-                   WHERE namespace = %(namespace)s AND key = c.key
-                   ORDER BY key, id LIMIT 2) first) own
-    LEFT JOIN LATERAL (SELECT field, text FROM hipocampo.passages
-                       WHERE namespace = %(namespace)s AND id = c.passage AND key = c.key
-                       LIMIT 1) p ON true
-    WHERE own.opening IS NOT NULL AND {in_scope}
-"""
+_SCORE, _KEY = attrgetter("score"), attrgetter("key")
+
+log = logging.getLogger(__name__)
 
 
 def _within_limit(query: str) -> str:
@@ -163,7 +130,9 @@ class Candidate:
     @property
     def passage(self) -> int:
         """The id of the passage that matched best, or 0."""
-        return max(self.passages, key=self.passages.__getitem__, default=0)
+        if len(self.passages) < 2:
+            return next(iter(self.passages), 0)
+        return max(self.passages, key=self.passages.__getitem__)
 
     def match_like(self, other: Candidate) -> None:
         """Count as matching the query at least as well as a memory that this one stands in for."""
@@ -180,7 +149,14 @@ Place = tuple[int, int | None]
 class Search:
     """One search in progress. The phases read and change it in turn."""
 
-    def __init__(self, memories: Memories, request: SearchRequest, depth: int = FIRST_DEPTH):
+    def __init__(
+        self,
+        memories: Memories,
+        request: SearchRequest,
+        depth: int = FIRST_DEPTH,
+        counters: Counters | None = None,
+    ) -> None:
+        """Pass the `counters` of another search for the same call, so that they are read once."""
         memories.kernel.jobs.make_way()
         self.memories = memories
         self.sql = memories.sql
@@ -190,7 +166,8 @@ class Search:
         """How many memories a phase should find at least. It is the same for every page."""
         self.has_more = False
         """Set by a phase that would have found more memories at a greater depth."""
-        self.counters = memories.catalogue.counters()
+        self.counters = counters or memories.catalogue.counters()
+        self.cache = memories.kernel.caches.of(memories.namespace, self.counters)
         self.candidates: dict[int, Candidate] = {}
         self.features: list[tuple[Sequence[Place], Mapping[str, Sequence[float]]]] = []
         """What `add_features` was given, so that the weights can be fitted."""
@@ -213,10 +190,11 @@ class Search:
         """What `list_by_time` listed, in words."""
         self.notices: list[str] = []
         self.phase = ""
+        self.upcoming: list[str] = []
+        """The phases after the running one that have no gate."""
         self.remark = ""
         """What the running phase has to say for `explain`."""
         self._assessed = 0.0
-        self._rows: dict[tuple[int, int], Any] = {}
 
     @cached_property
     def scorer(self) -> Scorer | None:
@@ -226,12 +204,29 @@ class Search:
 
     @cached_property
     def scope(self) -> Scope:
-        return Scope(self.sql, self.request, self.counters.live_memories)
+        return self.scope_of(self.request)
 
-    @cached_property
+    def scope_of(self, filters: Filters, condition: str = "") -> Scope:
+        """A scope that later searches find in the cache. `condition` is as for `Scope`."""
+        size, revision = self.counters.live_memories, self.counters.last_revision
+        return Scope(self.sql, filters, size, condition, self.cache, revision)
+
+    @property
     def scoped_sql(self) -> Sql:
-        """Runs statements that use `scope.condition`. They are prepared if there are no filters."""
-        return self.sql if self.scope.filtered else self.sql.prepared
+        """Runs statements that use `scope.test`, and prepares them if one plan suits them all."""
+        return self.sql.prepared if self.scope.is_cheap else self.sql
+
+    def prepare_upcoming(self) -> None:
+        """Let the upcoming phases read what they can already, while this one waits for a model."""
+        for name in self.upcoming:
+            try:
+                phase = self.memories.kernel.registry.get(kinds.PHASES, name)
+                if prepare := getattr(phase, "prepare", None):
+                    prepare(self)
+            except DatabaseDown:
+                raise
+            except Exception as error:  # The phase meets it again in its turn, and is named for it.
+                log.debug("The %s phase failed to prepare", name, exc_info=error)
 
     def add(self, key: int, weight: float, passage: int | None = None) -> None:
         """Give a memory evidence from the running phase. A strong match weighs about 1."""
@@ -278,7 +273,10 @@ class Search:
 
     def best(self, count: int | None = None) -> list[Candidate]:
         """The leading candidates so far. In a tie, the one saved last goes first."""
-        return sorted(self.candidates.values(), key=_RANK, reverse=True)[:count]
+        # Two stable sorts by a number are quicker than one by a pair.
+        ranked = sorted(self.candidates.values(), key=_KEY, reverse=True)
+        ranked.sort(key=_SCORE, reverse=True)
+        return ranked[:count]
 
     def assess(self) -> None:
         """Set the confidence to what the scorer makes of the evidence so far.
@@ -292,7 +290,8 @@ class Search:
 
     def join(self, other: Search) -> Search:
         """A finished search with the candidates of this one and of one in the other targets."""
-        whole = Search(self.memories, self.request.model_copy(update={"targets": []}), self.depth)
+        request = self.request.model_copy(update={"targets": []})
+        whole = Search(self.memories, request, self.depth, self.counters)
         whole.query, whole.period, whole.verbatim = self.query, self.period, self.verbatim
         whole.candidates = self.candidates | other.candidates
         whole.confidence = max(self.confidence, other.confidence)
@@ -322,49 +321,40 @@ class Search:
         self.confidence = 100.0 if self.candidates else 0.0
         self.listing, self.finished = description, True
 
+    def look_up(
+        self,
+        query: str,
+        ids: Collection[int],
+        by: Literal["key", "passage"] = "passage",
+        ahead: bool = True,
+    ) -> dict[int, Any]:
+        """A row for each of these passages or keys, from the cache or else from a statement.
+
+        The statement takes the array `%(ids)s`. A row starts with its id, has its memory's `key`,
+        and depends only on that memory and on those that it replaced. With `ahead`, a server may
+        read the rows of a whole namespace before they are asked for.
+        """
+        return self._lookups.get(Lookup(query, by, ahead), ids)
+
+    @cached_property
+    def _lookups(self) -> Lookups:
+        return Lookups(self)
+
     def neighbours(self, keys: Sequence[int], reach: int, in_scope: bool) -> list[Any]:
         """The live memories that lie up to `reach` places from each of these in its session.
 
         Each row has the given key as `origin`, and the neighbour's `key`, `first_passage` and
         `last_passage`. The given memory is among them, and they come in order of time.
         """
-        condition = self.scope.condition("n.key") if in_scope else "true"
-        before, after = (
-            _SIDE.format(side=side, order=order, reach=reach, condition=condition)
-            for side, order in (("<", "DESC"), (">", "ASC"))
-        )
-        query = _NEIGHBOURS.format(before=before, after=after)
-        return self.scoped_sql.all(query, keys=list(keys), **self.scope.params)
+        return describing.neighbours(self, keys, reach, in_scope)
 
     def describe(
         self, candidates: Sequence[Candidate], scores: Mapping[int, float] = {}
     ) -> list[Hit]:
         """A `Hit`, with its text, for each of these candidates that the search may return."""
-        places = [(each.key, each.passage) for each in candidates]
-        if unread := [place for place in places if place not in self._rows]:
-            rows = self.scoped_sql.all(
-                _DESCRIBE.format(in_scope=self.scope.condition("m.key")),
-                places=json.dumps([{"key": key, "passage": passage} for key, passage in unread]),
-                **self.scope.params,
-            )
-            self._rows |= dict.fromkeys(unread) | {(row.key, row.passage): row for row in rows}
         hits = {
             key: replace(hit, score=scores.get(key, 0.0))
             for key, hit in self.past.describe(candidates).items()
         }
-        hits |= {
-            each.key: Hit(
-                *row[:11],
-                content=row.text if row.field == "content" else row.opening,
-                partial=row.partial,
-                attachment=(row.field, row.text) if row.field not in ("content", None) else None,
-                score=scores.get(each.key, 0.0),
-                evidence=each.evidence,
-                attached=row.attached or [],
-                version=row.version,
-                found_through=each.found_through,
-            )  # type: ignore[misc]
-            for each, place in zip(candidates, places, strict=True)
-            if (row := self._rows[place])
-        }
+        hits |= describing.hits(self, candidates, scores)
         return self.past.as_dated_then([hits[each.key] for each in candidates if each.key in hits])

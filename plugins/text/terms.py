@@ -7,6 +7,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -94,7 +95,15 @@ def _unaccented(text: str) -> str:
 
 
 def _weighted(text: str) -> Iterator[tuple[str, float]]:
-    for token in _TOKEN.finditer(_unaccented(text)):
+    # No token spans a space, so the same few pieces are looked up again and again.
+    return chain.from_iterable(
+        _of_short_piece(piece) if len(piece) <= _LONGEST_CACHED else _of_piece(piece)
+        for piece in _unaccented(text).split()
+    )
+
+
+def _of_piece(piece: str) -> Iterator[tuple[str, float]]:
+    for token in _TOKEN.finditer(piece):
         if run := token[1]:
             yield from ((run[at : at + 2], 1.0) for at in range(max(len(run) - 1, 1)))
             yield from ((sign, 0.5) for sign in _IDEOGRAPH.findall(run) if len(run) > 1)
@@ -102,6 +111,11 @@ def _weighted(text: str) -> Iterator[tuple[str, float]]:
             yield from _of_short_token(token[0])
         else:
             yield from _of_token(token[0][: 4 * LONGEST_TERM])
+
+
+@lru_cache(maxsize=20_000)
+def _of_short_piece(piece: str) -> tuple[tuple[str, float], ...]:
+    return tuple(_of_piece(piece))
 
 
 def _of_token(token: str) -> tuple[tuple[str, float], ...]:

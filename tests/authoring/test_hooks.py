@@ -216,6 +216,16 @@ def test_after_write(having):
     assert written == [1, 0]
 
 
+def test_before_save(having):
+    seen = []
+
+    def note(memories, draft):
+        seen.append((draft.content, memories.catalogue.counters().live_memories))
+
+    having(listening(before_save=note)).save(TARGET, "Not stored yet.")
+    assert seen == [("Not stored yet.", 0)]
+
+
 def test_after_save(having):
     memories = having(listening(after_save=lambda receipt: receipt.notices.append("Seen.")))
     assert memories.save(TARGET, "Saved.").notices == ["Seen."]

@@ -100,7 +100,8 @@ class Finding:
         """The matches that no phase doubts, as hits with what other plugins relate to them."""
         # The matches are known to be in reach, and statements without filters are much quicker.
         found = self._search
-        search = Search(found.memories, found.request.model_copy(update={"project": None}))
+        request = found.request.model_copy(update={"project": None})
+        search = Search(found.memories, request, counters=found.counters)
         search.query, search.candidates = found.query, found.candidates
         search.least_similarity = found.least_similarity
         _put_first(search, matches)
@@ -160,6 +161,7 @@ def _searched(
     search = Search(memories, request)
     in_reach = narrow(search)
     registry.hook.hipocampo_before_search(search=search)
+    search.upcoming = [name for name in ["keyword"] if name in registry.offers(kinds.PHASES)]
     _run(search, "vector")
     _run(search, "keyword")
     return search, in_reach

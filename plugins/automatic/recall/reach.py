@@ -5,7 +5,7 @@ A conversation with no project may be a private chat, so it is never among them.
 
 from __future__ import annotations
 
-from hipocampo import Filters, Scope, Search, labels
+from hipocampo import Filters, Search, labels
 from hipocampo.services.conversations import TARGET
 
 _HAS_PROJECT = "hipocampo.label_key(f.project) IS NOT NULL"
@@ -28,14 +28,14 @@ def narrow(search: Search) -> float:
     request, size = search.request, search.counters.live_memories
     share = _sampled_share(search) if size > LARGE else 0.0
     if share >= _MOST:
-        search.scope = Scope(search.sql, Filters())
+        search.scope = search.scope_of(Filters())
         return share * size
     rest = (
         f"{_IS_NOTE} OR {_HAS_PROJECT}" if request.project else f"{_IS_NOTE} AND NOT {_HAS_PROJECT}"
     )
-    search.scope = Scope(search.sql, request, size, rest)
-    keys = search.scope.keys
-    return max(share * size, LARGE) if keys is None else len(keys)
+    search.scope = search.scope_of(request, rest)
+    members = search.scope.members
+    return max(share * size, LARGE) if members is None else len(members)
 
 
 def _sampled_share(search: Search) -> float:

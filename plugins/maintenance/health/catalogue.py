@@ -110,6 +110,7 @@ def _count(sql: Sql) -> dict[str, int]:
 
 def _recount(writer: Writer) -> None:
     """Correct the counters. `live_memories` is never lowered, since it reveals lost rows."""
+    writer.counters.epoch += 1
     for name, value in _count(writer.sql).items():
         floor = 0 if name == "live_passages" else getattr(writer.counters, name)
         setattr(writer.counters, name, max(value, floor))

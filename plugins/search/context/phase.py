@@ -31,29 +31,28 @@ _SAME_WORDS = 0.7
 _NEAR_TIE = 0.2
 _AS_RELEVANT = 0.5  # For "latest", a memory may trail by this much and still go first.
 
-_OF_CANDIDATES = "namespace = %(namespace)s AND key = ANY(%(keys)s::bigint[])"
-_TIMES = f"SELECT key, time FROM hipocampo.memories WHERE {_OF_CANDIDATES}"
-# The inner query reads only an index. An attachment's first passage does not count as length,
-# and an exchange's answer has a cost of its own.
+_TIMES = """SELECT key, time FROM hipocampo.memories
+            WHERE namespace = %(namespace)s AND key = ANY(%(ids)s::bigint[])"""
+# An attachment's first passage does not count as length, and an exchange's answer has a cost of
+# its own.
 _PASSAGES = f"""
     SELECT key, (SELECT count(*) + 1
                  FROM (SELECT FROM hipocampo.passages
-                       WHERE namespace = %(namespace)s AND key = several.key AND start > 0
+                       WHERE namespace = %(namespace)s AND key = given.key AND start > 0
                          AND field <> '{ANSWER}'
                        LIMIT {_MOST_PASSAGES}) later) AS passages
-    FROM (SELECT key FROM hipocampo.passages WHERE {_OF_CANDIDATES}
-          GROUP BY key HAVING count(*) > 1) several"""
+    FROM unnest(%(ids)s::bigint[]) AS given (key)"""
 
 
 class ContextPhase:
     def run(self, search: Search) -> None:
-        latest, keys = search.traits.get("latest"), f"{{{','.join(map(str, search.candidates))}}}"
+        latest, keys = search.traits.get("latest"), list(search.candidates)
         if search.counters.live_passages > search.counters.live_memories:
             favour_prompts(search)
-            long = search.sql.prepared.all(_PASSAGES, keys=keys)
+            long = [e for e in search.look_up(_PASSAGES, keys, "key").values() if e.passages > 1]
             chance = {"many_passages": [math.sqrt(math.log(row.passages)) for row in long]}
             search.add_features([(row.key, None) for row in long], chance, WEIGHTS)
-        dated = search.sql.prepared.all(_TIMES, keys=keys) if search.period or latest else []
+        dated = search.sql.prepared.all(_TIMES, ids=keys) if search.period or latest else []
         timely = _favour_period(search, dated)
         leaders = search.describe(search.best(_LEADERS))
         _favour_neighbours(search, leaders, timely)

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hipocampo import Memories, Search, read_weights
-from hipocampo.plugins.search.keyword import NAME
+from hipocampo.plugins.search.keyword import NAME, postings
 from hipocampo.plugins.search.keyword.awaiting import make_up_for_vectors
-from hipocampo.plugins.search.keyword.index import DROPPED, saturation
+from hipocampo.plugins.search.keyword.index import saturation
 from hipocampo.plugins.text.spelling import corrections
 from hipocampo.plugins.text.terms import fold, query_terms, terms, words
 from hipocampo.plugins.text.wordlists import STOP_WORDS
@@ -28,9 +28,6 @@ _FEW_WORDS = 3  # In a query this short, it matters how a passage spells each wo
 _MISSPELT = 0.8  # A word that is one slip away counts this much.
 _UNSEEN = 20  # Passages imagined beside the real ones, or a tiny store would have no rare words.
 _SMALL, _NOT_SMALL = 50, 200  # passages
-_TOP = 40
-_POSTINGS_READ = 2400
-_FEWEST_READ = 100  # of each term
 
 
 class KeywordPhase:
@@ -62,6 +59,10 @@ class KeywordPhase:
         ):
             found.setdefault(phrase, []).append(Holder(*holder))
         return found
+
+    def prepare(self, search: Search) -> None:
+        query = self.terms_of(search)
+        query.best_for(query.known)
 
     def run(self, search: Search) -> None:
         query = self.terms_of(search)
@@ -102,6 +103,7 @@ class KeywordQuery:
         grown = (search.counters.live_passages - _SMALL) / (_NOT_SMALL - _SMALL)
         self._lone_word = min(max(grown, 0.0), 1.0) if len(weights) >= _FEW_WORDS else 1.0
         self._short = len(weights) <= _SENTENCE
+        self._best: dict[tuple[tuple[str, Wanted], ...], list[Any]] = {}
         self._seen: set[int] = set()
         self._spelt: set[int] = set()
 
@@ -224,32 +226,19 @@ class KeywordQuery:
             search.candidates[key].as_typed = max(search.candidates[key].as_typed, value)
         search.add_features(list(values), {"as_typed": list(values.values())}, WEIGHTS)
 
+    def best_for(self, wanted: Mapping[str, Wanted]) -> list[Any]:
+        """The passages whose postings weigh most for these terms. They are read once."""
+        if (asked := tuple(wanted.items())) not in self._best:
+            self._best[asked] = postings.best(self._search, wanted) if wanted else []
+        return self._best[asked]
+
     def _read(self, wanted: Mapping[str, Wanted]) -> list[Any]:
-        """Rare terms are read in full, and common ones share what is left of a fixed budget."""
-        search, reads, budget = self._search, list[dict[str, Any]](), _POSTINGS_READ
-        top = max(_TOP, search.depth)
+        search, top = self._search, postings.depth(self._search)
         search.has_more |= sum(each.passages for each in wanted.values()) > top
-        for term, (passages, share) in sorted(wanted.items(), key=lambda item: item[1]):
-            depth = min(passages, max(budget // (len(wanted) - len(reads)), _FEWEST_READ, top))
-            reads.append({"term": term, "share": share, "depth": max(depth, 0)})
-            budget -= depth
-        found = [passage for each in search.candidates.values() for passage in each.passages]
-        rows = search.scoped_sql.all(
-            f"""SELECT passage, key, terms FROM hipocampo.keyword_passages
-                WHERE namespace = %(namespace)s AND key <> {DROPPED}
-                  AND passage = ANY(%(found)s::bigint[] || ARRAY(
-                    SELECT p.passage
-                    FROM json_to_recordset(%(reads)s) AS q (term text, share float8, depth int),
-                    LATERAL (SELECT passage, impact FROM hipocampo.keyword_postings p
-                             WHERE p.namespace = %(namespace)s AND p.term = q.term
-                               AND {search.scope.condition("p.key")}
-                             ORDER BY impact DESC, passage DESC LIMIT q.depth) p
-                    GROUP BY p.passage ORDER BY sum(q.share * p.impact) DESC, p.passage DESC
-                    LIMIT {top:d}))""",
-            reads=json.dumps(reads),
-            found=f"{{{','.join(map(str, found))}}}",
-            **search.scope.params,
-        )
+        best = self.best_for(wanted)
+        found = {passage for each in search.candidates.values() for passage in each.passages}
+        rest = postings.terms_of(search, found.difference([row[0] for row in best]))
+        rows = sorted([*best, *rest])
         if self._past:
             shares = {term: each.share for term, each in wanted.items()}
             rows += [(p.id, p.key, joined) for p, joined in self._past.with_terms(shares, top)]

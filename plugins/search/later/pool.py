@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from datetime import timedelta, tzinfo
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hipocampo import Memories, times
+from hipocampo import Memories, Search, times
 from hipocampo.plugins.search.later.statements import is_long, terms_of
 from hipocampo.plugins.search.later.stored import STATED
 from hipocampo.plugins.search.later.topics import topics
@@ -64,21 +64,22 @@ class Remark(NamedTuple):
 
 def read_remarks(memories: Memories, passages: Sequence[int]) -> list[Remark]:
     """Those of these passages that still exist, in the order given."""
-    found = {
-        row.passage: Remark(
-            *row[:3],
-            (times.order(row.stated, memories.zone), row.key),
-            row.id,
-            row.session_id,
-            row.project,
-            row.distinct_from,
-            row.captured,
-            row.personal,
-            row.superseding,
-        )  # type: ignore[call-arg]
-        for row in memories.sql.prepared.all(_REMARKS, ids=list(passages))
-    }
-    return [found[each] for each in passages if each in found]
+    rows = {row.passage: row for row in memories.sql.prepared.all(_REMARKS, ids=list(passages))}
+    return [_remark(rows[each], memories.zone) for each in passages if each in rows]
+
+
+def remarks_in(search: Search, passages: Sequence[int]) -> list[Remark]:
+    """The same, from the cache of a search."""
+    rows, zone = search.look_up(_REMARKS, passages), search.memories.zone
+    return [_remark(rows[each], zone) for each in passages if each in rows]
+
+
+def _remark(row: Any, zone: tzinfo) -> Remark:
+    passage, text, key, id, session, captured, personal, superseding, project, apart, stated = row
+    order = times.order(stated, zone), key
+    return Remark(
+        passage, text, key, order, id, session, project, apart, captured, personal, superseding
+    )
 
 
 class Pool:
@@ -181,7 +182,8 @@ class Pool:
         return self._by(self._plain[new], self._rest(old, new))[:_RIVALS_BY_WORDS]
 
     def _by(self, values: NDArray[np.float32], chosen: NDArray[np.bool_]) -> list[Remark]:
-        return [self.remarks[place] for place in np.argsort(-values) if chosen[place]]
+        order = np.argsort(-values)
+        return [self.remarks[place] for place in order[chosen[order]].tolist()]
 
 
 def _similarities(
@@ -195,12 +197,14 @@ def _similarities(
     local = plain.copy()
     if known:
         matrix = np.array([vectors[remarks[place].passage] for place in known])
-        # The @ operator would start BLAS threads that busy-wait, and einsum does not.
-        products = np.einsum("ad,bd->ab", matrix, matrix)
+        # The @ operator would start BLAS threads that busy-wait, and vecdot does not.
+        products = np.vecdot(matrix[:, None], matrix)
         # The mean of a small pool is mostly the pair itself, so only part of it is taken away.
         to_mean = products.sum(axis=0) / (len(known) + _SHRINKAGE)
         centred = products - to_mean - to_mean[:, None] + to_mean.sum() / (len(known) + _SHRINKAGE)
         scale = np.sqrt(products.diagonal() / np.maximum(centred.diagonal(), 1e-6))
+        if len(known) == len(remarks):
+            return products, centred * scale * scale[:, None]
         plain[np.ix_(known, known)] = products
         local[np.ix_(known, known)] = centred * scale * scale[:, None]
     return plain, local

@@ -23,6 +23,11 @@ _STORE = """
     ON CONFLICT (namespace, earlier, later) DO UPDATE
     SET passage = excluded.passage, likelihood = excluded.likelihood
     WHERE later_pairs.likelihood < excluded.likelihood"""
+# The commit need not wait for the disk, since a passage that is queued again is only scanned again.
+_DONE = """
+    WITH done AS (DELETE FROM hipocampo.later_queue
+                  WHERE namespace = %(namespace)s AND passage = %(id)s)
+    SELECT set_config('synchronous_commit', 'off', true)"""
 
 
 def waiting(sql: Sql) -> int:
@@ -48,7 +53,7 @@ def scan_queue(
     own = """AND passage IN (SELECT id FROM hipocampo.passages
                              WHERE namespace = %(namespace)s AND key = ANY(%(keys)s::bigint[]))"""
     while within:
-        batch = memories.sql.column(
+        batch = memories.sql.prepared.column(
             f"""SELECT passage FROM hipocampo.later_queue
                 WHERE namespace = %(namespace)s AND passage >= %(start)s AND passage < %(stop)s
                 {"" if keys is None else own} ORDER BY passage DESC LIMIT {_BATCH}""",
@@ -80,10 +85,7 @@ def _scan(memories: Memories, vectors: PassageVectors, passage: int) -> None:
             if (likelihood := pair.likelihood) >= POSSIBLE:
                 ids = {"earlier": pair.earlier.passage, "later": pair.later.passage}
                 memories.sql.prepared.run(_STORE, likelihood=likelihood, **ids)
-    memories.sql.prepared.run(
-        "DELETE FROM hipocampo.later_queue WHERE namespace = %(namespace)s AND passage = %(id)s",
-        id=passage,
-    )
+    memories.sql.prepared.run(_DONE, id=passage)
 
 
 class ScanJob:

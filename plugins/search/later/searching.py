@@ -10,7 +10,7 @@ from operator import attrgetter
 from hipocampo import GOOD_MATCH, Candidate, Hit, Search, SearchRequest, Unavailable, labels
 from hipocampo.plugins.search.later import cues
 from hipocampo.plugins.search.later.judging import LEADERS, pairs_in_search
-from hipocampo.plugins.search.later.pool import Pool, read_remarks
+from hipocampo.plugins.search.later.pool import Pool, remarks_in
 from hipocampo.plugins.search.later.stored import Tie, likeliest, ties_of, with_successors
 from hipocampo.plugins.search.later.thresholds import (
     IN_DOUBT,
@@ -100,8 +100,8 @@ def _judge(search: Search) -> list[Tie]:
     service = memories.kernel.registry.service(CENTRED)
     if service and search.least_similarity is not None:
         with suppress(Unavailable):
-            vectors = service.of_passages(memories, passages)
-    pool = Pool(read_remarks(memories, passages), vectors)
+            vectors = service.in_search(search, passages)
+    pool = Pool(remarks_in(search, passages), vectors)
     asked = frozenset(query_terms(search.query))
     similarity = {each.key: each.similarity or 0.0 for each in leaders}
     return likeliest(
@@ -132,7 +132,9 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
     if not (ties := with_successors(search.memories, ties)):
         return
     unfiltered = SearchRequest.model_construct(as_of=search.request.as_of)
-    everything = Search(search.memories, unfiltered) if search.scope.filtered else search
+    everything = search
+    if search.scope.filtered:
+        everything = Search(search.memories, unfiltered, counters=search.counters)
     candidates = {tie.later: Candidate(tie.later, passages={tie.passage: 1.0}) for tie in ties}
     scores = {hit.key: hit.score for hit in hits}
     later = {

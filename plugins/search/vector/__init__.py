@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import threading
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from hipocampo import (
     Check,
+    Draft,
     HipocampoError,
     Job,
     Kernel,
@@ -20,7 +23,9 @@ from hipocampo import (
     Unavailable,
     Writer,
     hookimpl,
+    split_passages,
 )
+from hipocampo.services import conversations
 from hipocampo.services.vectors import CENTRED, VECTORS, PassageVectors, StoredVectors
 
 if TYPE_CHECKING:
@@ -28,6 +33,9 @@ if TYPE_CHECKING:
     from hipocampo.plugins.search.vector.phase import VectorPhase
 
 _SECONDS_PER_WRITE = 10.0  # what is left of a very long text is embedded in the background
+_SHORT = 3000  # characters
+
+_begun = threading.local()  # the embedding that this thread's save has begun
 
 
 def _phase(kernel: Kernel, options: Options) -> VectorPhase:
@@ -99,10 +107,22 @@ def hipocampo_after_search(search: Search, result: SearchResult) -> None:
 
 
 @hookimpl
+def hipocampo_before_save(memories: Memories, draft: Draft) -> None:
+    """Embed a short note while it is being committed. The embedder's cache keeps the vectors."""
+    kernel, texts = memories.kernel, list(draft.texts.values())
+    if draft.target == conversations.TARGET or sum(map(len, texts)) > _SHORT:
+        return
+    if kernel.embeddings.ready and not kernel.embeddings.failing:
+        pieces = [piece for text in texts for _, piece in split_passages(text)]
+        _begun.finish = kernel.jobs.alongside(partial(kernel.embeddings.embed, pieces, "passage"))
+
+
+@hookimpl
 def hipocampo_after_write(memories: Memories, passages: range, notices: list[str]) -> None:
     """Embed after the commit, so that neither a slow model nor a dead one can lose a save."""
     from hipocampo.plugins.search.vector.backfill import JOB, Backfill, kinds_among
 
+    finish = vars(_begun).pop("finish", None)
     if not passages:
         return
     kernel, (has_notes, has_conversations) = memories.kernel, kinds_among(memories, passages)
@@ -113,6 +133,9 @@ def hipocampo_after_write(memories: Memories, passages: range, notices: list[str
     try:
         if kernel.serving and kernel.embeddings.failing:
             raise Unavailable("The embedder is not answering.")  # the job waits for it instead
+        if finish:
+            with suppress(HipocampoError):  # Filling meets it again, and knows what to do.
+                finish()
         backfill = Backfill(memories)
         fill = backfill.fill_notes if has_conversations else backfill.fill
         if fill(passages, _SECONDS_PER_WRITE):
@@ -150,6 +173,7 @@ def hipocampo_reindex(memories: Memories, rebuild: bool, everything: bool) -> No
         f"DELETE FROM hipocampo.vectors v WHERE {vectors.rows} AND (%(all)s OR embedding IS NULL)",
         all=rebuild,
     )
+    vectors.announce_rewrite()
     if everything:
         backfill.fill(backfill.unchecked())
     else:

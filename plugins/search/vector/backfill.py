@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hipocampo import Memories, TextRejected
-from hipocampo.plugins.search.vector.store import Vector, Vectors
+from hipocampo.plugins.search.vector.rows import Vector
+from hipocampo.plugins.search.vector.store import Vectors
 from hipocampo.services.conversations import TARGET
 
 JOB = "vector"

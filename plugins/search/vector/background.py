@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import hashlib
 import tomllib
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hipocampo import Kernel, Purpose, replacing
 from hipocampo.plugins.search.vector.calibration import PROBES
-from hipocampo.plugins.search.vector.store import Vector
+from hipocampo.plugins.search.vector.rows import Vector
 
 _SOURCE = Path(__file__).with_name("background.toml").read_text("utf-8")
 _TEXTS = tomllib.loads(_SOURCE)
@@ -36,7 +37,7 @@ class Background(NamedTuple):
     paraphrase: float
     """The usual centred cosine between a question and a note that answers it."""
 
-    def centre(self, vectors: Vector, lengths: Sequence[int], purpose: Purpose) -> Vector:
+    def centre(self, vectors: Vector, lengths: ArrayLike, purpose: Purpose) -> Vector:
         """The centred vectors, at unit length. `lengths` are those of their texts, in bytes."""
         place = np.interp(np.log(np.maximum(lengths, 1)), _LOG_LENGTHS, range(len(_GROUPS)))
         mix = np.maximum(1 - abs(place[:, None] - np.arange(len(_GROUPS))), 0).astype(np.float32)
@@ -46,6 +47,20 @@ class Background(NamedTuple):
         norms = np.sqrt(np.einsum("nd,nd->n", centred, centred))
         unit: Vector = centred / np.maximum(norms, 1e-6)[:, None]
         return unit
+
+
+_loaded: WeakKeyDictionary[Kernel, dict[tuple[str, int], Background]] = WeakKeyDictionary()
+
+
+def background_of(kernel: Kernel, width: int) -> Background:
+    """The configured model's background, which is loaded once for each kernel."""
+    known, model = _loaded.setdefault(kernel, {}), (kernel.embeddings.model, width)
+    if model not in known:
+        background = load_background(kernel, width)
+        if background.queries.shape[1] != width:
+            return background
+        known[model] = background
+    return known[model]
 
 
 def load_background(kernel: Kernel, width: int) -> Background:

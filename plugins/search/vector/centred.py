@@ -4,52 +4,58 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
+from hipocampo import Kernel, Memories, Options, Search
+from hipocampo.plugins.search.vector.background import background_of
+from hipocampo.plugins.search.vector.finding import Finder
+from hipocampo.plugins.search.vector.rows import Rows, Vector
+from hipocampo.plugins.search.vector.store import Vectors
 
-from hipocampo import Kernel, Memories, Options
-from hipocampo.plugins.search.vector.background import Background, load_background
-from hipocampo.plugins.search.vector.store import Vector, Vectors
+FOUND = "vectors_found"
+"""The key in `Search.traits` of what the vector phase has `Found`."""
+
+
+class Found(NamedTuple):
+    finder: Finder
+    passages: list[int]
+    centred: Vector
+    """At unit length."""
 
 
 class CentredVectors:
     def __init__(self, kernel: Kernel, options: Options) -> None:
         self._kernel = kernel
-        self._backgrounds: dict[tuple[str, int], Background] = {}
 
     def of_passages(self, memories: Memories, passages: Sequence[int]) -> dict[int, Vector]:
-        ids, matrix, lengths = self._read(memories, passages)
-        return self._centre(ids, matrix, lengths)
+        if not self._kernel.embeddings.enabled:
+            return {}
+        return self._centre(Vectors(memories).of_passages(passages))
+
+    def in_search(self, search: Search, passages: Sequence[int]) -> dict[int, Vector]:
+        if not isinstance(found := search.traits.get(FOUND), Found):
+            return self.of_passages(search.memories, passages)
+        known = self._scale(found.passages, found.centred)
+        if rest := [each for each in passages if each not in known]:
+            known |= self._centre(found.finder.of_passages(rest))
+        return {each: known[each] for each in passages if each in known}
 
     def around(self, memories: Memories, passage: int, count: int) -> dict[int, Vector]:
-        ids, matrix, lengths = self._read(memories, [passage])
-        if not ids:
+        if not self._kernel.embeddings.enabled:
+            return {}
+        vectors = Vectors(memories)
+        if not len((own := vectors.of_passages([passage])).keys):
             return {}
         stored = memories.catalogue.counters().live_passages
-        near = Vectors(memories).nearest_vectors(matrix[0], count + 1, stored)
-        ids += [each.passage for each in near.found]
-        return self._centre(ids, np.concatenate([matrix, near.vectors]), lengths + near.lengths)
+        return self._centre(own.joined(vectors.nearest_vectors(own.vectors[0], count + 1, stored)))
 
-    def _read(
-        self, memories: Memories, passages: Sequence[int]
-    ) -> tuple[list[int], Vector, list[int]]:
-        query = """SELECT passage, halfvec_send(embedding) AS raw,
-                           (SELECT octet_length(text) FROM hipocampo.passages
-                            WHERE namespace = %(namespace)s AND id = passage) AS length
-                    FROM hipocampo.vectors v
-                    WHERE {} AND passage = ANY(%(ids)s::bigint[]) AND embedding IS NOT NULL"""
-        rows = []
-        if self._kernel.embeddings.enabled:
-            rows = memories.sql.prepared.all(query.format(Vectors(memories).rows), ids=[*passages])
-        # pgvector's binary form is four bytes of header, then the values.
-        matrix = np.array([np.frombuffer(row.raw, ">f2", offset=4) for row in rows], np.float32)
-        return [row.passage for row in rows], matrix, [row.length or 0 for row in rows]
-
-    def _centre(self, ids: list[int], matrix: Vector, lengths: list[int]) -> dict[int, Vector]:
-        if not ids:
+    def _centre(self, rows: Rows) -> dict[int, Vector]:
+        if not len(rows.keys):
             return {}
-        if (model := (self._kernel.embeddings.model, matrix.shape[1])) not in self._backgrounds:
-            self._backgrounds[model] = load_background(self._kernel, matrix.shape[1])
-        background = self._backgrounds[model]
-        centred = background.centre(matrix, lengths, "passage") / math.sqrt(background.paraphrase)
-        return dict(zip(ids, centred, strict=True))
+        background = background_of(self._kernel, rows.vectors.shape[1])
+        centred = background.centre(rows.vectors, rows.lengths, "passage")
+        return self._scale(rows.passages.tolist(), centred)
+
+    def _scale(self, passages: list[int], centred: Vector) -> dict[int, Vector]:
+        paraphrase = background_of(self._kernel, centred.shape[1]).paraphrase
+        return dict(zip(passages, centred / math.sqrt(paraphrase), strict=True))

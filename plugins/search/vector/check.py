@@ -56,6 +56,7 @@ class VectorCheck:
 def _repair(backfill: Backfill, everything: range, unchecked: range) -> None:
     """Conversations that wait their turn are no fault, and are left to the background job."""
     backfill.fill(range(everything.start, unchecked.start))
+    backfill.vectors.announce_rewrite()
     backfill.fill_notes(unchecked)
 
 

@@ -8,21 +8,18 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pgvector import HalfVector
 from pgvector.psycopg.halfvec import HalfVectorBinaryDumper
 from psycopg import Connection
-from psycopg.rows import tuple_row
 
 from hipocampo import DatabaseError, Kernel, Memories, Scope, Sql, Unavailable
 from hipocampo.plugins.search.vector.calibration import calibration_of
 from hipocampo.plugins.search.vector.hnsw import WIDEST, Hnsw, is_damage
+from hipocampo.plugins.search.vector.rows import Rows, Vector
 from hipocampo.services.vectors import Calibration, Neighbour
-
-Vector = NDArray[np.float32]
 
 EXACT_UP_TO = 5000  # passages; a scan of this many is as quick as the index, and misses nothing
 _BULK = 100  # passages
@@ -30,13 +27,13 @@ _LARGE = 100_000  # vectors
 # The settings are part of the query, so that they apply where it runs, which on Citus is a worker.
 _TUNED = """(SELECT set_config('hnsw.ef_search', '{effort:d}', true)
                  || set_config('hnsw.iterative_scan', 'relaxed_order', true)) IS NOT NULL"""
-
-
-class Nearest(NamedTuple):
-    found: list[Neighbour]
-    vectors: Vector
-    lengths: list[int]
-    """In bytes."""
+# One row of two long strings is many times quicker for Python to take than a row for each vector.
+_READ = """
+    SELECT string_agg(int8send(key) || int8send(passage) || int8send(coalesce(
+               (SELECT octet_length(text) FROM hipocampo.passages
+                WHERE namespace = %(namespace)s AND id = passage), 0)), '') AS numbers,
+           string_agg(halfvec_send(embedding), '') AS vectors
+    FROM (SELECT key, passage, embedding FROM hipocampo.vectors v WHERE {}) chosen"""
 
 
 @dataclass(frozen=True)
@@ -98,53 +95,53 @@ class Vectors:
         self, vector: Vector, count: int, passages: int, scope: Scope | None = None
     ) -> list[Neighbour]:
         """The closest passages, best first. `passages` is how many the namespace has."""
-        return self.nearest_vectors(vector, count, passages, scope)[0]
+        rows = self.nearest_vectors(vector, count, passages, scope)
+        cosines = rows.cosines(vector).tolist()
+        return list(map(Neighbour, rows.keys.tolist(), rows.passages.tolist(), cosines))
 
     def nearest_vectors(
         self, vector: Vector, count: int, passages: int, scope: Scope | None = None
-    ) -> Nearest:
+    ) -> Rows:
         """The closest passages, best first, with their vectors and the lengths of their texts."""
         condition, params = (scope.condition("v.key"), scope.params) if scope else ("true", {})
-        params = {**params, "namespace": self.memories.namespace, "vector": HalfVector(vector)}
+        params = {**params, "vector": HalfVector(vector)}
 
-        def scan(column: str, tuned: str = "true") -> list[Any]:
-            query = f"""SELECT key, passage, halfvec_send(embedding),
-                               coalesce((SELECT octet_length(text) FROM hipocampo.passages
-                                         WHERE namespace = %(namespace)s AND id = passage), 0)
-                        FROM (SELECT key, passage, embedding FROM hipocampo.vectors v
-                              WHERE {self.rows} AND embedding IS NOT NULL AND {condition}
-                                AND {tuned}
-                              ORDER BY {column} <#> %(vector)s::halfvec LIMIT {count:d}) nearest"""
+        def scan(order: str, tuned: str = "true") -> Rows:
+            return self.read(f"{condition} AND {tuned} ORDER BY {order} LIMIT {count:d}", **params)
 
-            def fetch(connection: Connection[Any]) -> list[Any]:
-                connection.adapters.register_dumper(HalfVector, HalfVectorBinaryDumper)
-                cursor = connection.execute(query, params, binary=True)
-                cursor.row_factory = tuple_row
-                return cursor.fetchall()
-
-            return list(self.memories.sql.with_connection(fetch))
-
-        rows = []
+        rows = None
         if passages > EXACT_UP_TO and (scope is None or scope.keys is None):
             graph = max(_stored(self.memories.kernel, time.monotonic() // 60), passages)
             # All namespaces share one index, so a small one is quicker to scan exactly.
             if passages > EXACT_UP_TO * math.sqrt(graph / _LARGE):
                 tuned = _TUNED.format(effort=_effort(count, graph))
                 try:
-                    rows = scan(f"embedding::halfvec({len(vector)})", tuned)
+                    rows = scan(f"embedding::halfvec({len(vector)}) <#> %(vector)s::halfvec", tuned)
                 except DatabaseError as error:
                     if not is_damage(error):
                         raise
                     self.index.give_up_after(error)
-        if len(rows) < count:  # the index may have given up among other namespaces' rows
-            rows = scan("embedding")
-        # pgvector's binary form is four bytes of header, then the values.
-        halves = np.frombuffer(b"".join(row[2] for row in rows), ">f2").reshape(-1, len(vector) + 2)
-        matrix = halves[:, 2:].astype(np.float32)
-        cosines = (matrix @ vector).tolist()
-        order = sorted(range(len(rows)), key=cosines.__getitem__, reverse=True)
-        found = [Neighbour(rows[at][0], rows[at][1], cosines[at]) for at in order]
-        return Nearest(found, matrix[order], [rows[at][3] for at in order])
+        # The index may have given up among other namespaces' rows.
+        if rows is None or len(rows.keys) < count:
+            rows = scan("embedding <#> %(vector)s::halfvec, passage DESC")
+        return rows.nearest_first(vector)
+
+    def of_passages(self, passages: Sequence[int]) -> Rows:
+        """Those of these passages that have a vector."""
+        return self.read("v.passage = ANY(%(ids)s::bigint[])", prepare=True, ids=list(passages))
+
+    def read(self, condition: str, prepare: bool = False, **params: Any) -> Rows:
+        """The vectors `v` that meet an SQL condition, which may end in ORDER BY and LIMIT."""
+        query = _READ.format(f"{self.rows} AND embedding IS NOT NULL AND {condition}")
+        params["namespace"] = self.memories.namespace
+
+        def fetch(connection: Connection[Any]) -> tuple[bytes | None, bytes | None]:
+            connection.adapters.register_dumper(HalfVector, HalfVectorBinaryDumper)
+            return tuple(
+                connection.execute(query, params, binary=True, prepare=prepare).fetchall()[0]
+            )
+
+        return Rows.unpacked(*self.memories.sql.with_connection(fetch))
 
     def check_width(self, state: VectorSet, width: int) -> None:
         if width != state.dimensions:
@@ -208,12 +205,7 @@ class Vectors:
                     for id, key, _ in alive
                 ),
             )
-            sql.prepared.run(
-                f"UPDATE hipocampo.vector_sets v SET indexed = indexed + %(n)s WHERE {self.rows}",
-                n=len(alive),
-            )
-            if follows is not None:
-                self.advance(sql, follows, max(vectors))
+            self.advance(sql, follows, max(vectors, default=0), len(alive))
 
         database = self.memories.kernel.database
         try:
@@ -223,13 +215,26 @@ class Vectors:
                 raise
             database.transact(insert, self.memories.namespace)
 
-    def advance(self, sql: Sql, follows: int, through: int) -> None:
-        """Record that no passage after `follows`, up to `through`, lacks a vector."""
+    def advance(self, sql: Sql, follows: int | None, through: int, added: int = 0) -> None:
+        """Record that no passage after `follows`, up to `through`, lacks a vector.
+
+        `added` is how many vectors have just been stored.
+        """
         sql.prepared.run(
-            f"""UPDATE hipocampo.vector_sets v SET through = %(through)s
-                WHERE {self.rows} AND through >= %(follows)s AND through < %(through)s""",
+            f"""UPDATE hipocampo.vector_sets v
+                SET indexed = indexed + %(added)s,
+                    through = CASE WHEN through >= %(follows)s::bigint
+                                   THEN greatest(through, %(through)s) ELSE through END
+                WHERE {self.rows}""",
             follows=follows,
             through=through,
+            added=added,
+        )
+
+    def announce_rewrite(self) -> None:
+        """Tell the processes that keep vectors in memory that old passages have other ones now."""
+        self.memories.sql.run(
+            "UPDATE hipocampo.namespaces SET epoch = epoch + 1 WHERE namespace = %(namespace)s"
         )
 
     def adopt(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from hipocampo import Memories, Service
+from hipocampo import Memories, Search, Service
 
 if TYPE_CHECKING:
     import numpy as np
@@ -71,13 +71,16 @@ class PassageVectors(Protocol):
     """Vectors without what all texts have in common, by the id of their passage.
 
     The product of two is 0 for unrelated texts and 1 for loose paraphrases, whatever the model.
-    A passage that has no vector yet is left out. Both methods may raise `Unavailable`.
+    A passage that has no vector yet is left out. Each method may raise `Unavailable`.
     """
 
     def of_passages(
         self, memories: Memories, passages: Sequence[int]
     ) -> dict[int, NDArray[np.float32]]:
         """The vectors of these passages."""
+
+    def in_search(self, search: Search, passages: Sequence[int]) -> dict[int, NDArray[np.float32]]:
+        """The same, but quicker for passages that a search has found."""
 
     def around(
         self, memories: Memories, passage: int, count: int

@@ -10,7 +10,7 @@ from searching import found, store
 from hipocampo import Sql
 from hipocampo.core.memory.passages import WHOLE_BYTES, split
 from hipocampo.plugins.search import keyword
-from hipocampo.plugins.search.keyword import backlog, index, phase
+from hipocampo.plugins.search.keyword import backlog, index, postings
 from hipocampo.plugins.text.terms import LONGEST_QUERY, LONGEST_TERM, query_terms, terms
 
 TEXTS = st.text() | st.text("aB1_-./:+# é猫я\u0301ß")
@@ -153,7 +153,7 @@ def test_the_index_catches_up_on_what_it_missed(lexical, make_kernel):
 
 
 def test_a_rare_word_is_found_past_the_postings_that_are_read(lexical, monkeypatch):
-    monkeypatch.setattr(phase, "_POSTINGS_READ", 0)
+    monkeypatch.setattr(postings, "_POSTINGS_READ", 0)
     wanted = "The quokka invoice came with a long covering letter about nothing much"
     store(lexical, wanted, "quokka", *(f"invoice {n}" for n in range(150)))
     assert lexical.search("quokka invoice").hits[0].content in (wanted, "quokka")
