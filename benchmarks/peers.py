@@ -213,6 +213,10 @@ async def race(work: Path, corpus: Corpus, url: str, calls: int) -> None:
         {"Product": name} | columns("Search", searches, name) | columns("Save", saves, name)
         for name in searches
     )
+    for what, times in (("Search", searches), ("Save", saves)):
+        medians = {name: p50(each[WARM_UP:]) for name, each in times.items()}
+        ours, fastest = medians.pop("Hipocampo"), min(medians, key=medians.__getitem__)
+        click.echo(f"{what}, to the faster peer ({fastest}): {ours / medians[fastest]:.2f}")
 
 
 async def _check_finds(

@@ -1,6 +1,7 @@
 """Search and save times at each size, against the floor, and HNSW's recall against exact search.
 
-The floor is one query embedding, one bare HNSW query and one empty MCP call.
+The floor is one query embedding, one bare HNSW query and one empty MCP call. Searches within a
+project that holds a tenth of the store take turns with those in all of it.
 """
 
 from __future__ import annotations
@@ -32,15 +33,16 @@ from driving import (
 )
 from pgvector import HalfVector
 from pgvector.psycopg import register_vector
-from stores import FILTERS, NEIGHBOUR, loaded
+from stores import FILTERS, NEIGHBOUR, TENTH, loaded
 
-from hipocampo import Filters, Kernel, Memories, Scope
+from hipocampo import Filters, Kernel, Memories, Scope, labels
 from hipocampo.plugins.search.vector.store import Vectors
 
 _FLOOR = ("embedding", "HNSW", "MCP")
 _RECALL_QUERIES = 100
 _DEPTH = 100  # what the vector phase asks for
-_CASES = {"none": {}, **FILTERS}
+_IN_TENTH = "10% (a project)"
+_CASES = {"none": {}, _IN_TENTH: {"project": TENTH}, **FILTERS}
 _BESIDE = "a namespace of 1%"
 
 
@@ -50,13 +52,15 @@ class Store:
     kernel: Kernel
     session: Session
     neighbour: Session
+    in_tenth: Session
+    """A second server, so that the same queries can be timed without their vectors being cached."""
     times: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def timed(self, what: str) -> list[float]:
         return self.times[what][WARM_UP:]
 
     async def search(self, case: str, queries: Sequence[str]) -> None:
-        session = self.neighbour if case == _BESIDE else self.session
+        session = {_BESIDE: self.neighbour, _IN_TENTH: self.in_tenth}.get(case, self.session)
         for query in queries:
             answer = await session.call("search_hipocampo", query=query, **_CASES.get(case, {}))
             self.times[case].append(answer.milliseconds)
@@ -129,15 +133,19 @@ async def measure(work: Path, sizes: Sequence[int], calls: int, filters: bool) -
             kernel = stack.enter_context(Kernel(home=home))
             session = await stack.enter_async_context(connected(hipocampo(home)))
             beside = await stack.enter_async_context(connected(hipocampo(home, NEIGHBOUR)))
-            stores.append(Store(size, kernel, session, beside))
+            in_tenth = await stack.enter_async_context(connected(hipocampo(home)))
+            if labels.project_name(kernel.memories().sql, TENTH) is None:
+                raise click.ClickException(f"{home} lacks the project {TENTH}. Delete it.")
+            stores.append(Store(size, kernel, session, beside, in_tenth))
         # Each case has queries of its own, or the server would have their vectors cached.
         unused = iter(corpus.queries)
-        for case in (*_CASES, _BESIDE) if filters else ("none",):
+        for case in ("none", *FILTERS, _BESIDE) if filters else ("none",):
             count = WARM_UP + (calls if case == "none" else calls // 4)
             for queries in turns([next(unused) for _ in range(count)]):
                 for store in stores:
                     await store.search(case, queries)
                     if case == "none":
+                        await store.search(_IN_TENTH, queries)
                         await store.floor(bare, queries)
         for turn in turns(range(WARM_UP + calls // 4)):
             for store in stores:
@@ -164,6 +172,8 @@ def _summary(store: Store) -> dict[str, object]:
         " + ".join(_FLOOR): " + ".join(f"{part:.1f}" for part in parts),
         "p50 / floor": f"{p50(searches) / sum(parts):.2f}",
         "p95 / p50": f"{p95(searches) / p50(searches):.2f}",
+        "In a tenth, p50": p50(store.timed(_IN_TENTH)),
+        "Tenth / all": f"{p50(store.timed(_IN_TENTH)) / p50(searches):.2f}",
         "Save p50": p50(store.timed("save")),
     }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import shutil
 import tempfile
@@ -17,10 +18,12 @@ from corpus import Corpus
 from driving import work_argument
 
 from hipocampo import Kernel, Memories
+from hipocampo.plugins.search.later.scanning import scan_queue
 from hipocampo.plugins.search.vector.backfill import Backfill
 from hipocampo.plugins.search.vector.store import Vectors
 
 NEIGHBOUR = "neighbour"  # a second namespace, a hundredth of the size
+TENTH = "large-project"  # It holds a tenth of the memories.
 FILTERS: dict[str, dict[str, str]] = {
     "one session": {"session_id": "session-0"},
     "1% (a project)": {"project": "project-7"},
@@ -29,6 +32,7 @@ FILTERS: dict[str, dict[str, str]] = {
 }
 _OFF_IN_LOAD = ("vector", "conflicts", "credentials")  # masking would part texts from vectors
 _BATCH = 1000
+_COMPARED = 10_000
 _SPAN = timedelta(days=1000)
 
 
@@ -53,6 +57,9 @@ def loaded(work: Path, size: int) -> Path:
                     _store_vectors(kernel.memories(name), corpus, name != "default")
             with _step("HNSW index"):
                 Vectors(kernel.memories()).create_index(corpus.vectors(range(1)).shape[1])
+            for name in sizes:
+                with _step("Later statements"):
+                    _compare_newest(kernel.memories(name))
             with _step("VACUUM ANALYZE"), kernel.database.connect() as connection:
                 connection.execute("VACUUM ANALYZE")
         (home / "loaded").touch()
@@ -74,7 +81,7 @@ def draft(text: str, number: int, happened_at: datetime) -> dict[str, Any]:
         "target": "memoria_vectorial",
         "content": text,
         "memory_type": "event" if number % 3 else "decision",
-        "project": f"project-{number % 100}",
+        "project": TENTH if number % 10 == 3 else f"project-{number % 100}",
         "code": f"area-{number // 7 % 10}",
         "session_id": f"session-{number // 200}" if number % 200 < 50 else None,
         "happened_at": happened_at,
@@ -107,6 +114,15 @@ def _store_vectors(memories: Memories, corpus: Corpus, beside: bool) -> None:
         )
         backfill.vectors.store(dict(zip(passages, rows, strict=True)), passages.start - 1)
         memories.sql.script(f"DROP INDEX IF EXISTS hipocampo.{backfill.vectors.index_name}")
+
+
+def _compare_newest(memories: Memories) -> None:
+    """Pair the newest memories with their neighbours, and leave a server no backlog of the rest."""
+    memories.sql.run(
+        "DELETE FROM hipocampo.later_queue WHERE namespace = %(namespace)s AND passage <= %(last)s",
+        last=memories.catalogue.counters().last_passage - _COMPARED,
+    )
+    scan_queue(memories, math.inf)
 
 
 @contextmanager
