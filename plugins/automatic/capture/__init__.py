@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from hipocampo import Check, Job, Kernel, Offer, Options, hookimpl
+from hipocampo import (
+    Check,
+    Job,
+    Kernel,
+    Memories,
+    Offer,
+    Options,
+    Reply,
+    Tool,
+    fields,
+    hookimpl,
+    tool,
+)
 from hipocampo.services.clients import HOOK_PROGRAM, HookProgram
 
 if TYPE_CHECKING:
@@ -26,14 +38,14 @@ class CaptureJob:
     """Does nothing, and opens no socket, in a home for which no hooks were ever set up."""
 
     def __init__(self, kernel: Kernel, options: CaptureOptions) -> None:
-        self._kernel, self._options = kernel, options
+        self._kernel, self.briefing = kernel, options.briefing
         self.capture: Capture | None = None
 
     def run(self) -> float:
         if (self._kernel.settings.home / "hooks").is_dir():
             from hipocampo.plugins.automatic.capture.job import Capture
 
-            self.capture = self.capture or Capture(self._kernel, self._options.briefing)
+            self.capture = self.capture or Capture(self._kernel, self.briefing)
             self.capture.run()
         return _EVERY
 
@@ -51,6 +63,20 @@ def _check(kernel: Kernel, options: Options) -> Check:
 
 
 JOB = Offer("capture", CaptureJob, CaptureOptions)
+
+
+@tool(for_agents=False, read_only=True)
+def show_briefing(memories: Memories, project: fields.Label) -> Reply:
+    """Give a project's briefing at the length that hooks send, or else at the default one."""
+    budget = memories.kernel.registry.part(JOB).briefing
+    length = {"budget": budget} if budget else {}
+    reply = memories.call("preload_context", {"project": project, **length})
+    return Reply(reply.text, reply.data | {"automatic": bool(budget)}, reply.notices)
+
+
+@hookimpl
+def hipocampo_tools() -> list[Offer[Tool]]:
+    return [show_briefing]
 
 
 @hookimpl

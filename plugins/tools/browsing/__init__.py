@@ -13,6 +13,7 @@ from hipocampo import (
     McpResource,
     Memories,
     Memory,
+    NotFound,
     Offer,
     Reply,
     Tool,
@@ -133,7 +134,11 @@ def _place_of(time: datetime, key: int, days: bool, zone: tzinfo) -> dict[str, A
 @tool(for_agents=False, read_only=True)
 def look_up_memories(memories: Memories, ids: fields.MemoryIds) -> Reply:
     """Give the start of each of these memories, whatever its status. Erased ids are left out."""
-    return _listing(memories.catalogue.where("id = ANY(%(ids)s) ORDER BY time, key", ids=ids))
+    found = memories.catalogue.where("id = ANY(%(ids)s)", ids=ids)
+    for prefix in set(ids) - {each.id for each in found}:
+        with suppress(NotFound):
+            found.append(memories.catalogue.get(prefix))
+    return _listing(sorted(found, key=lambda each: (each.time, each.key)))
 
 
 @tool(for_agents=False, read_only=True)
@@ -170,8 +175,12 @@ def list_profile(
             filed[name].append(key)
     pages = {name: keys[offset:][:limit] for name, keys in filed.items() if only in (None, name)}
     facts = memories.catalogue.by_keys(key for keys in pages.values() for key in keys)
+    finder = memories.kernel.registry.service(CHANGES)
+    contests = finder.later_than(memories, list(facts.values())) if finder and facts else []
+    contested = {each.earlier.key for each in contests}
+    rows = {key: _row(fact) | {"contested": key in contested} for key, fact in facts.items()}
     data = {
-        name: {"count": len(filed[name]), "memories": [_row(facts[k]) for k in keys if k in facts]}
+        name: {"count": len(filed[name]), "memories": [rows[key] for key in keys if key in rows]}
         for name, keys in pages.items()
     }
     lines = [f"{name or 'other'}: {counted(len(filed[name]), 'fact')}" for name in pages]

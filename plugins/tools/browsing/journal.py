@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -11,8 +12,18 @@ from hipocampo.plugins.text.shortening import shorten
 
 _QUOTED = 3
 _QUOTE = 200
+_LEAD = 60  # characters quoted before the first difference of a long text
 _HERE = "namespace = %(namespace)s"
 _BOOKKEEPING = {"version", "changed_at", "mentioned_at", "suggested", "attachments", "replaced_by"}
+# A save or an update can supersede too. The version that it left is an earlier one, or the present.
+_SUPERSEDING = f"""id IN (
+    SELECT c.operation FROM hipocampo.changes c
+    JOIN hipocampo.operations o ON o.namespace = c.namespace AND o.id = c.operation
+    JOIN hipocampo.memories m ON m.namespace = c.namespace AND m.key = c.key
+    LEFT JOIN hipocampo.versions v
+        ON v.namespace = c.namespace AND v.key = c.key AND v.version = c.version_after
+    WHERE c.{_HERE} AND o.kind IN ('save', 'update') AND c.version_before > 0
+      AND coalesce(v.memory ->> 'status', m.status) = 'retired')"""
 
 
 @tool(for_agents=False, read_only=True)
@@ -25,10 +36,12 @@ def read_journal(
 ) -> Reply:
     """List operations, latest first, each with how it changed its first few memories."""
     of_memory = f"id IN (SELECT operation FROM hipocampo.changes WHERE {_HERE} AND key = %(key)s)"
+    of_kind = "kind = ANY(%(kinds)s)" if kinds else "true"
+    if kinds and "supersede" in kinds:
+        of_kind = f"({of_kind} OR {_SUPERSEDING})"
     rows = memories.sql.all(
         f"""SELECT id, kind, summary, at, undone_by FROM hipocampo.operations
-            WHERE {_HERE} AND id < %(before)s AND {"kind = ANY(%(kinds)s)" if kinds else "true"}
-              AND {of_memory if id else "true"}
+            WHERE {_HERE} AND id < %(before)s AND {of_kind} AND {of_memory if id else "true"}
             ORDER BY id DESC LIMIT {limit + 1}""",
         before=before,
         kinds=kinds,
@@ -78,11 +91,24 @@ def _change(before: Memory | None, after: Memory) -> dict[str, Any]:
         each.model_dump(exclude=_BOOKKEEPING) | each.attachments
         for each in (before or after, after)
     )
+    earlier, content = _quotations((before or after).content, after.content)
     return {
         "id": public_id(after.id),
-        "content": shorten(after.content, _QUOTE),
-        "earlier_content": before and shorten(before.content, _QUOTE),
+        "content": content,
+        "earlier_content": before and earlier,
+        "project": after.project,
+        "earlier_project": before and before.project,
         "status": after.status,
         "pinned": after.pinned,
         "fields": before and [name for name in old | new if old.get(name) != new.get(name)],
     }
+
+
+def _quotations(earlier: str, later: str) -> list[str]:
+    """Quote two versions of a text, from near their first difference if that comes late."""
+    differing = (at for at, (a, b) in enumerate(zip_longest(earlier, later)) if a != b)
+    shared = 0 if earlier == later else next(differing)
+    start = 0
+    if shared > _QUOTE - _LEAD:
+        start = later.find(" ", shared - _LEAD, shared) + 1 or shared - _LEAD
+    return ["…" * (start > 0) + shorten(text[start:], _QUOTE) for text in (earlier, later)]

@@ -19,10 +19,11 @@ def test_an_edit_of_a_memory_that_changed_shows_both_texts(page, visit, memories
     visit("memory?id=1")
     press(page, "Edit")
     page.get_by_label("Text").fill("Deploy on Mondays at noon")
-    agent("update_hipocampo", id=1, content="Deploy on Fridays")
+    agent("update_hipocampo", id=1, content="Deploy on Fridays", project="shop")
     press(page, "Save")
     says(page, "dialog .conflict", "Deploy on Fridays")
     expect(page.get_by_label("Text")).to_have_value("Deploy on Mondays at noon")
+    expect(page.get_by_label("Project")).to_have_value("shop")
     assert memories.get(1).content == "Deploy on Fridays"
     press(page, "Save mine anyway")
     says(page, "#memory", "at noon")
@@ -43,7 +44,7 @@ def test_supersede_erase_and_review_refuse_what_the_user_never_saw(page, visit, 
     expect(button(page, "Erase", "dialog")).to_be_visible()
     agent("hipocampo_dedup", merge=True, ids=[1, 3])
     press(page, "Erase", "dialog")
-    says(page, "dialog .conflict", "Merged into it: none 3")
+    says(page, "dialog .conflict", "Merged into it: none #3")
     expect(button(page, "Erase", "dialog")).to_be_hidden()
     press(page, "Cancel")
 
@@ -67,6 +68,11 @@ def test_supersede_erase_and_review_refuse_what_the_user_never_saw(page, visit, 
     agent("save_hipocampo", content="Run nothing", supersedes=[1])
     press(page, "Supersede", "dialog")
     says(page, "dialog .conflict", "Status: current superseded")
+    says(page, "dialog .conflict .card", "Run nothing")
+    press(page, "Cancel")
+    press(page, "Your unsaved text")
+    expect(page.get_by_label("What is true now")).to_have_value("Run the linter first")
+    expect(button(page, "Supersede", "dialog")).to_have_count(0)
     assert memories.get(memories.get(1).replaced_by).content == "Run nothing"
     assert "linter" not in memories.call("list_memories").text
 

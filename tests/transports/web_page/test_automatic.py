@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
+from hipocampo.plugins.automatic import capture
 from hipocampo.services.conversations import CONVERSATIONS, Exchange
 from hipocampo.services.recall import RECALL, Occasion
 from web_page.steps import button, drawn, go, press, save, says
@@ -24,6 +25,9 @@ def test_a_conversation_is_opened_kept_as_a_note_and_erased(page, visit, memorie
     press(page, "Pause capture")
     says(page, "main .notice", "paused")
     assert not store.allows(memories, "three", "")
+    go(page, "recalled")
+    says(page, "main .notice", "paused")
+    go(page, "conversations")
     press(page, "Resume capture")
     expect(button(page, "Pause capture")).to_be_focused()
     page.get_by_label("Client").select_option("codex")
@@ -64,6 +68,8 @@ def test_not_useful_keeps_a_memory_from_being_recalled(page, visit, memories, me
     press(page, "Not useful")
     expect(button(page, "Allow it again")).to_be_focused()
     assert not recalled("two", prompt)
+    go(page, "journal?kind=feedback")
+    says(page, "main .card", "memory #1 was not useful")
 
 
 def test_a_fact_is_settled_by_keyboard_and_followed_through_time(page, visit, memories, meanings):
@@ -82,6 +88,7 @@ def test_a_fact_is_settled_by_keyboard_and_followed_through_time(page, visit, me
     page.keyboard.press("2")
     expect(page.locator(".candidates")).to_have_count(0)
     assert memories.get(1).replaced_by == "2"
+    expect(page.locator("#toast span")).to_have_text("Superseded.")
 
     go(page, "memory?id=2")
     spans = page.locator("#chain strong")
@@ -94,7 +101,48 @@ def test_a_fact_is_settled_by_keyboard_and_followed_through_time(page, visit, me
     expect(page.locator("#results")).not_to_contain_text("port 587")
 
 
-def test_projects_are_renamed_merged_and_briefed(page, visit, memories):
+def test_a_changed_fact_is_flagged_in_the_profile_and_settled_there(
+    page, visit, memories, meanings
+):
+    for day, city in [("2024-02-01", "Madrid"), ("2026-02-01", "Lisboa")]:
+        memories.save("memory_items", f"Vivo en {city}", happened_at=day)
+    visit("review")
+    expect(page.locator("#contested mark")).to_have_text(["Madrid", "Lisboa"])
+    go(page, "profile")
+    facts = page.locator("section:has(h2:text-is('Personal')) .fact")
+    expect(facts).to_have_text(["Vivo en Lisboa", "Vivo en Madrid Feb 1, 2024, may be outdated"])
+    facts.last.click()
+    expect(page.get_by_text("Vivo en Lisboa")).to_have_count(1)
+    press(page, "Both are true")
+    expect(page.locator("#later")).to_have_count(0)
+    press(page, "Undo", "#toast")
+    press(page, "This supersedes it")
+    says(page, "main .notice", "Superseded by")
+    go(page, "profile")
+    expect(facts).to_have_text(["Vivo en Lisboa"])
+
+
+def test_the_keyboard_reaches_every_contested_pair(page, visit, memories, meanings):
+    for number in range(16):
+        for day, port in [("2026-01-10", 25), ("2026-03-10", 587)]:
+            text = f"The relay MAIL-{number} listens on port {port}"
+            save(memories, text, happened_at=day, project=f"site {number}")
+    for code in "ab":
+        save(memories, "Run the tests first", code=code)
+    visit("review")
+    drawn(page)
+    says(page, "#contested", "16 pairs")
+    pairs = page.locator("#contested .candidates")
+    for position in range(16):
+        page.keyboard.press("j")
+        expect(pairs.nth(position)).to_be_focused()
+    expect(pairs.last).to_be_in_viewport()
+    expect(page.locator("#contested")).not_to_contain_text("100%")
+    page.keyboard.press("j")
+    says(page, "#duplicates .candidates:focus", "Run the tests first")
+
+
+def test_projects_are_renamed_merged_and_briefed(page, visit, memories, monkeypatch):
     save(memories, "Never deploy on Fridays", project="shop", pinned=True)
     save(memories, "The cart is cached", project="web-shop")
     visit("projects")
@@ -111,3 +159,8 @@ def test_projects_are_renamed_merged_and_briefed(page, visit, memories):
     briefing = page.locator("#briefing").text_content()
     assert "Never deploy on Fridays" in briefing
     assert briefing == memories.call("preload_context", {"project": "store"}).text
+
+    monkeypatch.setattr(memories.kernel.registry.part(capture.JOB), "briefing", 200)
+    page.reload()
+    shorter = memories.call("preload_context", {"project": "store", "budget": 200}).text
+    assert briefing != page.locator("#briefing").text_content() == shorter

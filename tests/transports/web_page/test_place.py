@@ -59,6 +59,9 @@ def test_review_is_worked_through_by_keyboard_without_losing_the_place(page, vis
         "merged",
         True,
     )
+    page.keyboard.press("u")
+    says(page, ".candidates:focus", "Rule 1")
+    expect(groups).to_have_count(11)
 
 
 def test_a_project_with_nothing_left_is_found_under_deleted(page, visit, memories):

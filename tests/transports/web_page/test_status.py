@@ -6,6 +6,7 @@ import psycopg
 from playwright.sync_api import expect
 from psycopg.conninfo import conninfo_to_dict
 
+from hipocampo.transports.http import Caller
 from web_page.steps import drawn, press, save, says
 
 
@@ -21,6 +22,23 @@ def test_a_token_is_told_what_was_not_checked(page, visit, memories, meanings):
     says(page, "#toast", "were not checked")
     says(page, ".finding:has(strong:text-is('vectors'))", "ok")
     expect(page.get_by_text("Plugins in use")).to_have_count(0)
+
+
+def test_a_dropped_index_is_never_passed_as_healthy(page, visit, memories, meanings, site):
+    exists = "SELECT to_regclass('hipocampo.memories_pinned') IS NOT NULL"
+    memories.sql.script("DROP INDEX hipocampo.memories_pinned")
+    visit("status", alone=True)
+    press(page, "Repair")
+    says(page, "#toast", "indexes, the disk and the plugins were not checked")
+    assert not memories.sql.value(exists)
+
+    token = site.server.admit(Caller("ui", memories.namespace, operator=True))
+    page.goto(f"{site.url}/#token={token}")
+    page.get_by_role("link", name="Status").click()
+    says(page, ".finding:has(.error)", "memories_pinned")
+    press(page, "Repair")
+    says(page, "#toast", "Mended: index memories_pinned")
+    assert memories.sql.value(exists)
 
 
 def test_a_failing_embedder_and_large_figures_are_legible_on_a_phone(page, visit, memories):

@@ -1,10 +1,11 @@
 """Words are for people, dates are in the stated zone, and a view says all that it should."""
 
 import re
+from datetime import datetime, time
 
 from playwright.sync_api import expect
 
-from hipocampo.plugins.maintenance.dedup import review, similar
+from hipocampo.plugins.maintenance.dedup import review
 from web_page.steps import button, drawn, go, press, save, save_many, says
 
 
@@ -28,6 +29,16 @@ def test_dates_are_read_and_shown_in_the_servers_zone(page, visit, memories):
     press(page, "Save")
     expect(page.locator("#memory")).not_to_contain_text("Mar 14")
     assert memories.get(4).happened_at is None
+    saved_on = memories.get(4).saved_at.astimezone(memories.zone).date()
+    press(page, "Edit")
+    page.get_by_label("Time of day").fill("23:15")
+    press(page, "Save")
+    says(page, "#memory dd >> nth=0", "11:15")
+    assert memories.get(4).happened_at == datetime.combine(saved_on, time(23, 15), memories.zone)
+
+    go(page, "memory?id=3")
+    press(page, "Erase…")
+    says(page, "dialog pre", "(Mar 11, 2026)")
 
 
 def test_the_profile_holds_every_fact_and_moves_them_by_title(page, visit, memories):
@@ -71,15 +82,14 @@ def test_a_whole_group_is_merged_and_a_fact_stays_in_the_profile(page, visit, me
 def test_review_reaches_old_pairs_and_a_dismissal_lasts(
     page, visit, memories, meanings, agent, monkeypatch
 ):
-    monkeypatch.setattr(similar, "PROBES", 20)  # The agent's listing would stop short of the pair.
     monkeypatch.setattr(review, "_SECONDS", 0)  # The page has to ask for each batch.
     pair = [
         f"Remember to {verb} the staging database every night" for verb in ("back up", "backup")
     ]
     save_many(memories, pair, project="shop")
-    # Projects of their own keep these from making pairs.
+    # The agent's listing stops short of the pair. Projects of their own keep these from pairing.
     memories.save_all(
-        [{"target": "memoria_vectorial", "content": "ok", "project": f"p{n}"} for n in range(45)]
+        [{"target": "memoria_vectorial", "content": "ok", "project": f"p{n}"} for n in range(520)]
     )
     memories.reindex()
     visit("review")
@@ -89,7 +99,7 @@ def test_review_reaches_old_pairs_and_a_dismissal_lasts(
     page.locator(".candidates").get_by_role("button", name=re.compile("differ|Both")).click()
     says(page, "#toast", "kept apart")
     agent("save_hipocampo", content=pair[0], project="shop", session_id="later")
-    memories.call("hipocampo_dedup", {"merge": True})
+    memories.call("hipocampo_maintenance", {"tasks": ["dedup"]})
     page.reload()
     says(page, "#duplicates .empty", "No duplicates")
     drawn(page)
@@ -104,6 +114,10 @@ def test_only_what_differs_or_matches_is_marked(page, visit, memories):
     save(memories, "Fixed PAY-481 in the webhook")
     visit("memory?id=1")
     expect(page.locator("#history ins")).to_have_text(["early", "late"])
+    memories.update(2, content="Fixed PAY-481 in the webhook today")
+    go(page, "journal?kind=update")
+    expect(page.locator("main ins")).to_have_text(["today", "early"])
+    expect(page.locator("main del")).to_have_text(["word3"])
     for query, marked in [("PAY-9999", "PAY"), ("webhoko", "webhook")]:
         go(page, f"search?query={query}")
         expect(page.locator("#results mark")).to_have_text([marked])
@@ -120,9 +134,34 @@ def test_no_words_for_agents_and_no_links_to_erased_memories(page, visit, memori
     page.get_by_label("One fact").fill("I live in Lisbon")
     press(page, "Save")
     says(page, "#toast", "Saved under Personal")
-    says(page, "#toast", "I live in Madrid")
+    says(page, "#toast", re.compile("#[0-9a-f-]{8,20}: I live in Madrid"))
     assert not re.search("[=`_]", page.locator("#toast").inner_text())
     for view in (f"memory?id={old}", f"memory?id={note}", "journal", "status", "recalled"):
         go(page, view)
         assert page.locator(f"main a[href$='memory?id={new}']").count() == 0, view
         assert "`" not in page.locator("main").inner_text(), view
+
+
+def test_the_journal_finds_every_supersession_and_says_what_changed(page, visit, memories, agent):
+    opening = "The release notes begin with a long preamble. " * 8
+    save(memories, f"{opening}They ship on Mondays", project="shop")
+    memories.update(1, content=f"{opening}They ship on Fridays")
+    agent("save_hipocampo", content="Nothing ships", supersedes=[1])
+    memories.call("rename_project", {"project": "shop", "to": "store"})
+    visit("journal?id=1")
+    says(page, "main .card >> nth=0", "moved from shop to store")
+    expect(page.locator("main ins")).to_have_text(["Fridays"])
+    go(page, "journal?kind=supersede")
+    expect(page.locator("main .card")).to_have_text([re.compile("#1 superseded.*Nothing ships")])
+
+
+def test_an_id_as_the_page_writes_it_leads_to_its_memory(page, visit, memories):
+    fact = memories.save("memory_items", "I drink tea").memory.id
+    visit(f"memory?id={fact}")
+    written = page.locator("h1 .id").inner_text()
+    go(page, "search")
+    page.get_by_role("searchbox").fill(written)
+    says(page, ".card:has-text('Has this id')", "I drink tea")
+    # Eight digits would be read as the number of a note.
+    shorten = "id => import('./static/words.js').then(words => words.shortId(id))"
+    assert page.evaluate(shorten, "12345678-9abc-4def-8000-000000000000") == "#12345678-9a"

@@ -6,11 +6,13 @@
 //   seen               The memories that it touches, as the view showed them.
 //   doing, done        What to say meanwhile and afterwards. `done` may be a function of the reply's data.
 //   destination        Gives the address to go to afterwards, from the reply's data.
+//   leadBack           Called on success, by an undo that returns the user to where they acted.
 
 import { mayUse, request } from "./api.js";
 import { changeCard, changedSince } from "./changes.js";
 import { Abandoned, button, h, notice, problem, prose, put, redraw } from "./dom.js";
 import { Draft } from "./drafts.js";
+import { bookmark } from "./place.js";
 import { closeToast, toast, toastWorking } from "./toast.js";
 import { forPeople } from "./words.js";
 
@@ -36,13 +38,18 @@ export const reversal = (operation, redo) => ({
   doing: redo ? "Redoing…" : "Undoing…", done: redo ? "Redone." : "Undone.",
 });
 
-async function finish({ done, undoes, destination }, { data, notices }, startedAt) {
+/** Where the user is as an action begins. An undo keeps the origin of what it reverses. */
+const originOf = (action) => ({ address: location.hash, leadBack: action.leadBack ?? bookmark() });
+
+async function finish({ done, undoes, destination, leadBack }, { data, notices }, origin) {
   const said = [typeof done === "function" ? done(data) : done, ...notices.map(forPeople)].filter(Boolean);
   const reverse = data.operation && mayUse("hipocampo_undo") &&
-    button(undoes ? "Redo" : "Undo", () => act(reversal(data.operation, undoes)), { "aria-keyshortcuts": "U" });
+    button(undoes ? "Redo" : "Undo", () => act({ ...reversal(data.operation, undoes), leadBack: origin.leadBack }),
+      { "aria-keyshortcuts": "U" });
+  leadBack?.();
   toast(prose(said.join("\n")), reverse);
   // A user who has gone to another view meanwhile is left there.
-  const next = location.hash === startedAt && destination?.(data);
+  const next = location.hash === origin.address && destination?.(data);
   if (next && next !== location.hash) location.hash = next;
   else await redraw();
 }
@@ -65,10 +72,10 @@ function report({ error, changes }) {
 
 /** Run an action at once. */
 export async function act(action) {
-  const startedAt = location.hash;
+  const origin = originOf(action);
   toastWorking(action.doing);
   const outcome = await send(action.tool, action.parameters, versionsOf(action.seen));
-  if (outcome.reply) await finish(action, outcome.reply, startedAt);
+  if (outcome.reply) await finish(action, outcome.reply, origin);
   else if (outcome.error) report(outcome);
 }
 
@@ -82,13 +89,14 @@ export async function preview(tool, parameters, show) {
 
 /**
  * Run an action from a dialog, which stays open for as long as the action is refused. Its further fields are:
- *   title, body, verb, danger   What the dialog shows.
+ *   title, body, verb, danger   What the dialog shows. Without a verb, it can only be read.
  *   draft                       The name under which typed text is kept.
  *   despite                     The verb with which the user may go on after seeing a change.
+ *   bodyFor                     Gives the body for the memory as it is now, to renew the fields that were not edited.
  */
 export function ask(action) {
   const outcomeBox = h("div", { class: "stack", role: "alert" });
-  const submit = h("button", { class: action.danger ? "danger" : "primary" }, action.verb);
+  const submit = h("button", { class: action.danger ? "danger" : "primary", hidden: !action.verb }, action.verb);
   const cancel = button("Cancel", () => dialog.close());
   const discard = button("Discard draft", () => {
     draft.discard();
@@ -98,7 +106,7 @@ export function ask(action) {
   const working = h("p", { class: "working", role: "status", hidden: true }, `${action.doing} This cannot be called back.`);
   const fieldset = h("fieldset", { class: "stack" }, outcomeBox, action.body, buttons);
   const dialog = openDialog(action.title, fieldset, working);
-  const form = dialog.querySelector("form"), draft = new Draft(form, action.draft), startedAt = location.hash;
+  const form = dialog.querySelector("form"), draft = new Draft(form, action.draft), origin = originOf(action);
   let seen = draft.restore() ?? versionsOf(action.seen), outdated = false;
   if (draft.exists) put(outcomeBox, notice("This holds what you typed earlier and did not save."));
   discard.hidden = !draft.exists;
@@ -115,6 +123,7 @@ export function ask(action) {
     put(outcomeBox, notice(CHANGED), changes.map(changeCard));
     put(submit, action.despite).hidden = !action.despite || changes.some(({ now }) => now?.status !== "live");
     seen = versionsOf(seen.map((each) => changes.find(({ id }) => id === each.id)?.now ?? each));
+    if (action.bodyFor && changes[0].now) draft.rebase(h("form", {}, action.bodyFor(changes[0].now)));
     draft.keep(seen);
     put(discard, "Discard mine");
   }
@@ -136,7 +145,7 @@ export function ask(action) {
       draft.discard();
       outdated = false;
       dialog.close();
-      return finish(action, outcome.reply, startedAt);
+      return finish(action, outcome.reply, origin);
     }
     if (!outcome.error) return;
     if (!dialog.open) return report(outcome);

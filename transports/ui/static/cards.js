@@ -4,12 +4,11 @@ import { store } from "./api.js";
 import { day } from "./dates.js";
 import { h, select } from "./dom.js";
 import { address } from "./place.js";
-import { CATEGORIES, STATUSES, named } from "./words.js";
+import { CATEGORIES, STATUSES, named, shortId } from "./words.js";
 
 export const addressOf = (id) => address("memory", { id: String(id) });
 
-export const memoryLink = (id) =>
-  h("a", { href: addressOf(id), class: "id" }, `#${String(id).replace(/-.{27}$/, "")}`);
+export const memoryLink = (id) => h("a", { href: addressOf(id), class: "id" }, shortId(id));
 
 export const tag = (text, kind = "") => text && h("span", { class: `tag ${kind}` }, text);
 
@@ -24,9 +23,8 @@ export const tags = (memory) => [
 
 /** The chosen project is offered even if it has no current memory. */
 export function projectSelect(chosen) {
-  const current = store.projects.map(({ name, count }) => [name, `${name} (${count.toLocaleString()})`]);
-  const others = new Set([...store.former_projects, chosen].filter((name) => name && !current.some(([each]) => each === name)));
-  return select("project", [["", "All projects"], ...current, ...others], chosen);
+  const names = new Set([...store.projects.map(({ name }) => name), ...store.former_projects, chosen].filter(Boolean));
+  return select("project", [["", "All projects"], ...[...names].sort(new Intl.Collator().compare)], chosen);
 }
 
 function highlighted(text, words) {

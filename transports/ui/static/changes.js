@@ -1,11 +1,11 @@
 // Shows how a memory changed, between two of its versions or since the user saw it.
 
 import { request } from "./api.js";
-import { memoryLink } from "./cards.js";
+import { card, memoryLink } from "./cards.js";
 import { moment } from "./dates.js";
 import { differences } from "./diff.js";
 import { h } from "./dom.js";
-import { CATEGORIES, FIELDS, STATUSES, named } from "./words.js";
+import { CATEGORIES, FIELDS, STATUSES, named, shortId } from "./words.js";
 
 const DETAILS = {
   status: (status) => STATUSES[status],
@@ -16,8 +16,8 @@ const DETAILS = {
   categories: (names) => names.map((name) => named(CATEGORIES, name)).join(", "),
   pinned: (pinned) => (pinned ? "yes" : "no"),
   happened_at: moment,
-  merged: (ids) => ids.join(", "),
-  distinct_from: (ids) => ids.join(", "),
+  merged: (ids) => ids.map(shortId).join(", "),
+  distinct_from: (ids) => ids.map(shortId).join(", "),
 };
 
 export function changesBetween(before, now) {
@@ -43,11 +43,13 @@ export async function changedSince(seen) {
 }
 
 export function changeCard({ id, version, now }) {
-  if (!now) return h("p", { class: "notice" }, `Memory ${id} has been erased.`);
+  if (!now) return h("p", { class: "notice" }, `Memory ${shortId(id)} has been erased.`);
   const before = now.history.find((each) => each.version === version) ?? now;
+  const successor = now.status === "retired" && now.chain.find((each) => each.id === now.replaced_by);
   return h("article", { class: "card conflict" },
     h("div", { class: "meta" }, h("strong", {}, "It now says"), memoryLink(id), h("span", {}, moment(now.changed_at))),
     h("p", { class: "text" }, now.content),
     h("div", { class: "meta" }, h("strong", {}, "What changed")),
-    changesBetween(before, now));
+    changesBetween(before, now),
+    successor && card(successor, { label: "Superseded by", key: null }));
 }

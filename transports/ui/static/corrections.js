@@ -1,13 +1,13 @@
-// The buttons and dialogs that change one memory.
+// The buttons and dialogs that change one memory, or settle a pair.
 
 import { act, ask, dialogButton, preview } from "./actions.js";
-import { mayUse } from "./api.js";
+import { mayUse, offers } from "./api.js";
 import { addressOf } from "./cards.js";
 import { inputValues } from "./dates.js";
 import { area, button, checkbox, field, h, notice, select } from "./dom.js";
-import { discardDraftsOf } from "./drafts.js";
+import { discardDraftsOf, hasDraft } from "./drafts.js";
 import { address } from "./place.js";
-import { CATEGORIES, FIELDS, categoryName, listOf, memoryCount, named } from "./words.js";
+import { CATEGORIES, FIELDS, categoryName, isoDay, listOf, memoryCount, named, shortId } from "./words.js";
 
 const SAVERS = { memoria_vectorial: ["save_hipocampo", "content"], memory_items: ["profile_hipocampo", "summary"] };
 const ATTACHMENTS = { memoria_vectorial: "code_snippet", memory_items: "extra" };
@@ -28,9 +28,9 @@ function chosenCategories(values, isFact) {
 }
 
 /** A rule may file a fact under more than the user chose, and the user is told so. */
-function saved(chosen, { categories }) {
+function saved(chosen, { categories, operation }) {
   const added = chosen ? categories.filter((name) => !chosen.includes(name)) : [];
-  if (!added.length) return "Saved. The earlier version is kept.";
+  if (!added.length) return operation ? "Saved. The earlier version is kept." : "Nothing was changed.";
   const reason = added.includes("relationships") ? "facts about family always are" : "every fact is in a category";
   return `Saved. It is filed under ${added.map((name) => named(CATEGORIES, name)).join(" and ")}, because ${reason}.`;
 }
@@ -46,7 +46,9 @@ function edit(memory) {
     const refiled = Object.keys(edited).some((name) => name === "categories" || name.startsWith("in "));
     categories = refiled ? (changes.categories = chosenCategories(values, isFact)) : null;
     if (date !== undefined || time !== undefined) {
-      if (values.date) changes.happened_at = [values.date, values.time].filter(Boolean).join("T");
+      // With no date, a new time of day is one on the day of saving.
+      const chosenDay = values.date || (time && inputValues(memory.saved_at).date);
+      if (chosenDay) changes.happened_at = [chosenDay, values.time].filter(Boolean).join("T");
       else changes.clear = ["happened_at"];
     }
     return Object.keys(changes).length > 0 && { ...changes, id: memory.id };
@@ -65,7 +67,7 @@ function edit(memory) {
         field("Time of day, if it matters", h("input", { name: "time", type: "time", value: when.time }))),
     ],
     verb: "Save", despite: "Save mine anyway", doing: "Saving…", done: (data) => saved(categories, data),
-    tool: "update_hipocampo", parameters, seen: [memory],
+    tool: "update_hipocampo", parameters, seen: [memory], bodyFor: (now) => edit(now).body,
   };
 }
 
@@ -83,6 +85,18 @@ function supersede(memory) {
   };
 }
 
+export const superseding = (successor, old) => ({
+  tool: "supersede_memory", parameters: { id: old.id, by: successor.id }, seen: [old, successor], doing: "Superseding…", done: "Superseded.",
+});
+
+/** Any update can keep a pair apart, but only a dismissal takes more, and has its own kind in the journal. */
+export function keepingApart(memories) {
+  const ids = memories.map(({ id }) => id);
+  const [tool, parameters] = offers("dismiss_duplicates")
+    ? ["dismiss_duplicates", { ids }] : ["update_hipocampo", { id: ids[1], distinct_from: [ids[0]] }];
+  return { tool, parameters, seen: memories, doing: "Saving…", done: "They are kept apart from now on." };
+}
+
 export const keepButton = (exchange) => mayUse("save_hipocampo") && dialogButton("Keep as a note", `note ${exchange.id}`, () => ({
   title: "Keep as a note",
   body: [
@@ -91,14 +105,14 @@ export const keepButton = (exchange) => mayUse("save_hipocampo") && dialogButton
     h("div", { class: "fields" }, field("Type", select("memory_type", ["event", "decision"])),
       field("Project", h("input", { name: "project", value: exchange.project }))),
   ],
-  verb: "Keep", despite: "Keep it anyway", doing: "Saving…", done: ({ id }) => `Kept as note ${id}.`,
+  verb: "Keep", despite: "Keep it anyway", doing: "Saving…", done: ({ id }) => `Kept as note ${shortId(id)}.`,
   tool: "save_hipocampo", seen: [exchange],
   parameters: (values) => ({ ...values, happened_at: exchange.happened_at, derived_from: [exchange.id] }),
 }));
 
 /** A group of an erasure's preview, if it has any memories. */
 export const listed = (title, memories = []) => memories.length > 0 &&
-  [h("p", {}, title), h("pre", {}, memories.map(({ label }) => label).join("\n"))];
+  [h("p", {}, title), h("pre", {}, memories.map(({ label }) => label.replace(/(?<=^\()[\d-]{10}/, isoDay)).join("\n"))];
 
 export const supersededChoice = (superseded) => [
   listed("It superseded these, which may hold the same text:", superseded),
@@ -135,7 +149,10 @@ export function correctionButtons(memory) {
     quick(pinned ? "Unpin" : "Pin", "Saving…", pinned ? "Unpinned." : "Pinned.", "update_hipocampo", { pinned: !pinned }),
     mayUse(SAVERS[memory.table]?.[0]) && dialogButton("Supersede", `supersede ${id}`, () => supersede(memory)),
   ];
+  // What was typed for a memory that has since left search can still be read and copied.
+  const stranded = (name, describe) => hasDraft(name) && dialogButton("Your unsaved text", name, () => ({ ...describe(memory), verb: null }));
   return mayUse("update_hipocampo") && [
+    status !== "live" && [stranded(`edit ${id}`, edit), stranded(`supersede ${id}`, supersede)],
     status === "live" && [isConversation(memory) ? keepButton(memory) : ofNote(), quick("Delete", "Deleting…", "Deleted.", "delete_hipocampo")],
     status === "deleted" && quick("Restore", "Restoring…", "Restored.", "restore_memory"),
     button("Erase…", () => preview("preview_erasure", { id }, (plan) => erase(memory, plan)), { class: "danger" }),

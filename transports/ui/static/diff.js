@@ -38,7 +38,8 @@ function steps(last, old, now) {
 
 /** Split two texts into runs, each marked "same", "del" or "ins". */
 function align(before, after) {
-  const [old, now] = [before, after].map((text) => text.match(/\S+\s*|\s+/g) ?? []);
+  // A word takes in the space after it, so the last one needs a space to equal itself in a longer text.
+  const [old, now] = [before, after].map((text) => text.replace(/\S$/, "$& ").match(/\S+\s*|\s+/g) ?? []);
   const shortest = Math.min(old.length, now.length);
   let head = 0, tail = 0;
   while (head < shortest && old[head] === now[head]) head++;

@@ -5,13 +5,15 @@ import { store } from "./api.js";
 const [DRAFT, INTERRUPTED] = ["hipocampo-draft", "hipocampo-interrupted"];
 
 const valueOf = (control) => (control.type === "checkbox" ? control.checked : control.value);
+const assign = (control, value) => (control[control.type === "checkbox" ? "checked" : "value"] = value);
+const keyOf = (name) => `${DRAFT} ${store.namespace} ${name}`;
 const controls = (form) => [...form.elements].filter((control) => control.name);
 
 /** Follows a form that still holds its first values. Without a `name`, nothing is kept. */
 export class Draft {
   constructor(form, name) {
     this.form = form;
-    this.key = name && `${DRAFT} ${store.namespace} ${name}`;
+    this.key = name && keyOf(name);
     this.first = new Map(controls(form).map((control) => [control.name, valueOf(control)]));
   }
 
@@ -29,11 +31,18 @@ export class Draft {
   restore() {
     if (!this.exists) return null;
     const { edited, seen } = JSON.parse(sessionStorage.getItem(this.key));
-    for (const control of controls(this.form).filter(({ name }) => name in edited)) {
-      control[control.type === "checkbox" ? "checked" : "value"] = edited[control.name];
-    }
+    for (const control of controls(this.form).filter(({ name }) => name in edited)) assign(control, edited[control.name]);
     sessionStorage.setItem(INTERRUPTED, this.key);
     return seen;
+  }
+
+  /** Take the first values from a newer form. What the user has edited stays. */
+  rebase(newer) {
+    const { edited } = this, values = new Map(controls(newer).map((control) => [control.name, valueOf(control)]));
+    for (const control of controls(this.form).filter(({ name }) => values.has(name))) {
+      if (!(control.name in edited)) assign(control, values.get(control.name));
+      this.first.set(control.name, control.name in edited ? values.get(control.name) : valueOf(control));
+    }
   }
 
   keep(seen) {
@@ -56,8 +65,10 @@ export class Draft {
 export function resumeDraft(root) {
   const key = sessionStorage.getItem(INTERRUPTED);
   if (!key || !sessionStorage.getItem(key) || document.querySelector("dialog")) return;
-  [...root.querySelectorAll("[data-draft]")].find((each) => key === `${DRAFT} ${store.namespace} ${each.dataset.draft}`)?.click();
+  [...root.querySelectorAll("[data-draft]")].find((each) => key === keyOf(each.dataset.draft))?.click();
 }
+
+export const hasDraft = (name) => keyOf(name) in sessionStorage;
 
 export const hasDrafts = () => Object.keys(sessionStorage).some((key) => key.startsWith(DRAFT));
 

@@ -7,15 +7,23 @@ const [PLACES, VISIT] = ["hipocampo-places", "hipocampo-visit"];
 const CONTROLS = "a, button, input, select, summary";
 const MOST_PLACES = 50;
 const main = document.querySelector("main");
-let place = { unfolded: {} }, entry, shown, focused, returning;
+let place = { unfolded: {} }, entry, shown, focused, returning, awaited;
 
 const stored = () => JSON.parse(sessionStorage.getItem(PLACES) ?? "{}");
 const items = () => [...main.querySelectorAll("[data-key]")];
 
+const focusedItem = () => focused?.isConnected && focused.closest("[data-key]");
+
+/** Gives a function that makes the next drawing of this view go to the item that has the focus now. */
+export function bookmark() {
+  const key = focusedItem()?.dataset?.key, markedAt = entry;
+  return () => (awaited = markedAt === entry && key);
+}
+
 /** Note where the user is in the view that is on the screen. */
 export function rememberPlace() {
   if (!shown || returning) return;
-  const item = focused?.isConnected && focused.closest("[data-key]");
+  const item = focusedItem();
   shown.place.scroll = scrollY;
   shown.place.focus = item && {
     // If the item is gone next time, its neighbours take its place.
@@ -51,26 +59,35 @@ export function forgetPlace() {
 /** Put the user back in the view that is now on the screen, and again once all its parts have loaded. */
 export async function restorePlace() {
   const own = (shown = returning = { entry, place });
-  goTo(own.place);
+  const wanted = awaited;
+  awaited = undefined;
+  goTo(own.place, wanted);
   await settled(main);
   if (returning !== own) return;
   returning = undefined;
-  if (own.place.scroll || own.place.focus) goTo(own.place);
+  if (own.place.scroll || own.place.focus || wanted) goTo(own.place, wanted);
 }
 
-function goTo({ scroll, focus }) {
+function goTo({ scroll, focus }, wanted) {
   const { keys = [], control, top } = focus || {};
   const present = new Map(items().map((item) => [item.dataset.key, item]));
-  const item = present.get(keys.find((key) => present.has(key)));
+  const item = present.get([wanted, ...keys].find((key) => present.has(key)));
   scrollTo(0, scroll ?? 0);
   if (!item) return (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
-  if (item.dataset.key === keys[0]) scrollBy(0, item.getBoundingClientRect().top - top);
-  focusOn((item.dataset.key === keys[0] && item.querySelectorAll(CONTROLS)[control]) || item);
+  if (item.dataset.key !== keys[0]) return moveTo(item);
+  scrollBy(0, item.getBoundingClientRect().top - top);
+  focusOn(item.querySelectorAll(CONTROLS)[control] ?? item);
 }
 
-export function focusOn(element) {
+function focusOn(element) {
   if (!element.matches(CONTROLS)) element.tabIndex = -1;
   element.focus({ preventScroll: true });
+}
+
+/** Give an item the focus, and scroll no further than it takes to show it. */
+export function moveTo(item) {
+  focusOn(item);
+  item.scrollIntoView({ block: "nearest" });
 }
 
 export const address = (view, parameters) => {
@@ -109,8 +126,8 @@ export function paged(name, page) {
       const following = from(next, number + 1);
       await following.loading;
       more.replaceWith(following);
-      focusOn(following.querySelector("[data-key]") ?? following);
-    });
+      moveTo(following.querySelector("[data-key]") ?? following);
+    }, { class: "more" });
     return [fresh, more];
   });
   return from(undefined, 1);

@@ -25,6 +25,9 @@ function captureButton({ paused_since }) {
   return mayUse(tool) && button(label, () => act({ tool, doing: "Saving…", done }));
 }
 
+export const pauseNotice = ({ paused_since }) =>
+  paused_since && notice(`Capture has been paused since ${instant(paused_since)}, so what is said meanwhile is not kept.`);
+
 const limits = ({ excluded, retention_days }) => (excluded.length > 0 || retention_days > 0) && h("p", { class: "muted small text" },
   retention_days > 0 && `Conversations are erased after ${counted(retention_days, "day")}. `,
   excluded.length > 0 && `Nothing is captured in ${excluded.join(", ")}.`);
@@ -42,7 +45,7 @@ async function sessionsView({ project, client }) {
   const clients = [["", "All clients"], ...new Set([...opening.data.clients, client].filter(Boolean))];
   return [
     heading("Conversations", captureButton(capture)),
-    capture.paused_since && notice(`Capture has been paused since ${instant(capture.paused_since)}. What is said meanwhile is not kept.`),
+    pauseNotice(capture),
     limits(capture),
     filtered("conversations", chosen, [field("Project", projectSelect(project)), field("Client", select("client", clients, client))], list),
   ];

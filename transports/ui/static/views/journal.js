@@ -7,7 +7,7 @@ import { instant } from "../dates.js";
 import { differences } from "../diff.js";
 import { button, empty, field, h, heading, select } from "../dom.js";
 import { filtered, paged } from "../place.js";
-import { FIELDS, memoryCount, named } from "../words.js";
+import { FIELDS, memoryCount, named, shortId } from "../words.js";
 
 const KINDS = {
   save: "Saved", update: "Changed", supersede: "Superseded", delete: "Deleted", restore: "Restored", merge: "Merged",
@@ -18,10 +18,13 @@ const KINDS = {
 const OUTCOMES = { live: "made current", retired: "superseded", merged: "merged away", deleted: "deleted" };
 const UNASKED = 2; // To supersede or merge a pair changes two memories.
 
-function whatHappened({ fields, status, pinned }) {
+function whatHappened({ fields, status, pinned, project, earlier_project }) {
   if (!fields) return "added";
   if (!fields.length) return "mentioned again";
-  const special = { status: OUTCOMES[status], pinned: pinned ? "pinned" : "unpinned", merged: "kept", distinct_from: "kept apart" };
+  const special = {
+    status: OUTCOMES[status], pinned: pinned ? "pinned" : "unpinned", merged: "kept", distinct_from: "kept apart",
+    project: `moved from ${earlier_project ?? "no project"} to ${project ?? "no project"}`,
+  };
   return fields.map((name) => special[name] ?? `${named(FIELDS, name).replaceAll("_", " ").toLowerCase()} changed`).join(", ");
 }
 
@@ -40,12 +43,15 @@ function reverseButton({ id, kind, undone_by, changed, changes }) {
     button(verb, changed > UNASKED ? confirm : () => act(action));
 }
 
+/** An operation's summary, with its ids as the page writes them. They are no links, since they may be erased. */
+const summed = (summary) => summary.replace(/(?:id=|(?<=^memory ))([\w-]+)/g, (_, id) => shortId(id));
+
 function entry(operation) {
   const { id, kind, summary, at, undone_by, changed, changes } = operation;
   return h("article", { class: "card", "data-key": `operation ${id}` },
     h("div", { class: "heading" },
       h("div", { class: "meta" }, h("strong", {}, `${id}. ${named(KINDS, kind)}`),
-        summary && h("span", {}, summary.replaceAll("id=", "#")), h("span", {}, instant(at)),
+        summary && h("span", {}, summed(summary)), h("span", {}, instant(at)),
         tag(undone_by && `undone by ${undone_by}`, "warning")),
       reverseButton(operation)),
     changes.map(change),

@@ -1,12 +1,13 @@
 // One memory: its text, what can be done to it, its chain through time, and its history.
 
-import { call } from "../api.js";
+import { act } from "../actions.js";
+import { call, mayUse } from "../api.js";
 import { card, memoryLink, tags } from "../cards.js";
 import { changesBetween } from "../changes.js";
-import { correctionButtons } from "../corrections.js";
+import { correctionButtons, keepingApart, superseding } from "../corrections.js";
 import { day, instant, moment } from "../dates.js";
 import { differences } from "../diff.js";
-import { h, heading, notice } from "../dom.js";
+import { button, h, heading, notice } from "../dom.js";
 import { address } from "../place.js";
 import { FIELDS, named } from "../words.js";
 
@@ -37,6 +38,13 @@ function standing({ status, replaced_by }, link) {
   return status !== "live" && notice(words[status]);
 }
 
+function laterCard(memory, statement) {
+  const decide = (label, action) => mayUse(action.tool) && button(label, () => act(action));
+  const footer = h("div", { class: "actions" },
+    decide("This supersedes it", superseding(statement, memory)), decide("Both are true", keepingApart([memory, statement])));
+  return card(statement, { key: `later ${statement.id}`, footer });
+}
+
 export async function memoryView({ id }) {
   const [{ data: memory }, { data: later }] =
     await Promise.all([call("get_hipocampo", { id, format: "json" }), call("list_later", { id })]);
@@ -55,6 +63,7 @@ export async function memoryView({ id }) {
     ["Changes", h("a", { href: address("journal", { id: String(memory.id) }) }, "In the journal, with their undo")],
   ];
   const versions = [...memory.history, memory];
+  const related = memory.related.filter((each) => !later.memories.some((other) => other.id === each.id));
   return [
     heading([isExchange ? "Exchange " : "Memory ", memoryLink(memory.id)], correctionButtons(memory)),
     standing(memory, link),
@@ -63,9 +72,9 @@ export async function memoryView({ id }) {
       h("p", { class: "text large" }, memory.content),
       memory.texts.slice(1).map((name) => [h("h3", {}, named(FIELDS, name)), h("pre", {}, memory[name])]),
       h("dl", {}, facts.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]))),
-    section("later", "Said later, and may replace it", later.memories.map((each) => card(each, { key: `later ${each.id}` }))),
+    section("later", "Said later, and may replace it", later.memories.map((each) => laterCard(memory, each))),
     chain(memory),
-    section("related", "Related", memory.related.map((each) =>
+    section("related", "Related", related.map((each) =>
       card(each, { footer: h("p", { class: "muted small text" }, `In common: ${each.through}`) }))),
     versions.length > 1 && section("history", "History", versions.map((version, at) => revision(version, versions[at - 1])).reverse()),
   ];

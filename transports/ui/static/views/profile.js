@@ -2,7 +2,8 @@
 
 import { dialogButton } from "../actions.js";
 import { call, mayUse } from "../api.js";
-import { addressOf } from "../cards.js";
+import { addressOf, tag } from "../cards.js";
+import { day } from "../dates.js";
 import { area, field, h, heading } from "../dom.js";
 import { pagedByOffset } from "../place.js";
 import { CATEGORIES, named } from "../words.js";
@@ -12,11 +13,13 @@ const PAGE = 8;
 const listFacts = async (more) =>
   (await call("list_profile", { categories: Object.keys(CATEGORIES), ...more })).data.categories;
 
+const factLink = (fact, key) => h("a", { class: "fact text", href: addressOf(fact.id), "data-key": key },
+  fact.content, fact.partial && "…", fact.contested && [" ", tag(`${day(fact.happened_at)}, may be outdated`, "warning")]);
+
 function category([name, opening]) {
   const facts = pagedByOffset(`category ${name}`, PAGE, async ({ offset, limit, first }) => {
     const { count, memories } = first ? opening : (await listFacts({ only: name, offset, limit }))[name];
-    const links = memories.map((fact) =>
-      h("a", { class: "fact text", href: addressOf(fact.id), "data-key": `${name} ${fact.id}` }, fact.content, fact.partial && "…"));
+    const links = memories.map((fact) => factLink(fact, `${name} ${fact.id}`));
     return [count ? links : [h("p", { class: "muted" }, "Nothing yet.")], offset + limit < count];
   });
   return (name || opening.count > 0) && h("section", { class: "panel stack" }, h("h2", {}, named(CATEGORIES, name) || "Other"), facts);

@@ -41,10 +41,11 @@ const projectCard = ({ name, memories, conversations, last, remotes, folders }) 
       mayUse("merge_projects") && store.projects.length > 1 && button("Merge…", () => merge(name, memories + conversations))));
 
 async function briefingView(project) {
-  const { data, notices: said } = await call("preload_context", { project });
+  const { data, notices: said } = await call(offers("show_briefing") ? "show_briefing" : "preload_context", { project });
   return [
     heading(`Briefing for ${project}`),
-    h("p", { class: "muted" }, `An agent that starts a session in this project is given exactly these ${counted(data.context.length, "character")}.`),
+    h("p", { class: "muted" }, `An agent that ${data.automatic ? "starts a session in" : "asks for a briefing on"} this project `,
+      `is given exactly these ${counted(data.context.length, "character")}.`),
     notices(said),
     h("pre", { class: "panel", id: "briefing" }, data.context),
   ];

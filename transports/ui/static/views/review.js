@@ -3,14 +3,16 @@
 import { act } from "../actions.js";
 import { call, mayUse, offers } from "../api.js";
 import { card } from "../cards.js";
+import { keepingApart, superseding } from "../corrections.js";
 import { contrasted } from "../diff.js";
 import { Abandoned, button, empty, h, heading, later, notice, notices, problem, put, redraw, settled } from "../dom.js";
-import { focusOn, pagedByOffset, unfolding } from "../place.js";
+import { moveTo, pagedByOffset, unfolding } from "../place.js";
 import { counted, memoryCount, percent } from "../words.js";
 
 const PAGE = 8;
 const SIDE_BY_SIDE = 4;
 const MOST_DISMISSED = 20;
+const SUREST = 0.99; // A likelihood is an estimate, so it is never rounded up to a certainty.
 const KEYS = [["J", "next"], ["K", "previous"], ["1", "the first supersedes"], ["2", "the second supersedes"],
   ["M", "merge"], ["B", "both are true"], ["U", "undo"]];
 
@@ -22,26 +24,21 @@ const mayKeep = (memory, all) => mayUse("hipocampo_dedup") && !all.some(({ table
   all.every((other) => !isFact(other) || (isFact(memory) && (other.table === memory.table || !(other.extra || other.code_snippet))));
 
 function candidates(title, memories, { labels = [], apart = "Dismiss: they differ" } = {}) {
-  const decide = (label, key, action, kind) =>
-    button(label, () => act({ ...action, seen: memories }), { class: kind, "aria-keyshortcuts": key });
+  const decide = (label, key, action) => button(label, () => act({ ...action, seen: memories }), { "aria-keyshortcuts": key });
   const ids = memories.map(({ id }) => id), first = memories.find((memory) => mayKeep(memory, memories));
   const side = (memory, at) => {
     const others = ids.filter((id) => id !== memory.id), snippet = memory.code_snippet ?? memory.extra ?? memory.answer;
     const footer = h("div", { class: "actions" },
-      others.length === 1 && mayUse("update_hipocampo") && decide("This supersedes the other", String(at + 1),
-        { tool: "update_hipocampo", parameters: { id: memory.id, supersedes: others }, doing: "Superseding…", done: "Superseded." }),
+      others.length === 1 && mayUse("supersede_memory") &&
+        decide("This supersedes the other", String(at + 1), superseding(memory, memories[1 - at])),
       mayKeep(memory, memories) && decide("Merge into this", memory === first && "M",
         { tool: "hipocampo_dedup", parameters: { merge: true, ids: [memory.id, ...others] }, doing: "Merging…", done: "Merged." }));
     return card({ ...memory, attachment: snippet && { text: snippet } },
       { body: contrasted(memory.content, memories[at ? 0 : 1].content), label: labels[at], footer, key: null });
   };
-  const keepApart = ids.length === 2
-    ? { tool: "update_hipocampo", parameters: { id: ids[1], distinct_from: [ids[0]] } }
-    : { tool: "dismiss_duplicates", parameters: { ids } };
-  const sides = memories.map(side), rest = sides.splice(SIDE_BY_SIDE);
+  const keepApart = keepingApart(memories), sides = memories.map(side), rest = sides.splice(SIDE_BY_SIDE);
   return h("section", { class: "stack candidates", "data-key": keyOf(memories), tabindex: -1 },
-    h("div", { class: "heading" }, h("h3", {}, title), mayUse(keepApart.tool) && ids.length <= MOST_DISMISSED &&
-      decide(apart, "B", { ...keepApart, doing: "Saving…", done: "They are kept apart from now on." })),
+    h("div", { class: "heading" }, h("h3", {}, title), mayUse(keepApart.tool) && ids.length <= MOST_DISMISSED && decide(apart, "B", keepApart)),
     memories.some((memory) => memory.partial) &&
       notice("Only the beginnings are shown. Open the memories to see whether they differ further on."),
     h("div", { class: "compared" }, sides),
@@ -52,7 +49,8 @@ function candidates(title, memories, { labels = [], apart = "Dismiss: they diffe
 const contested = () => pagedByOffset("contested", PAGE, async ({ offset, limit, first }) => {
   const { data, notices: said } = await call("list_contested", { offset, limit });
   const pairs = data.pairs.map(({ earlier, later: newer, likelihood }) =>
-    candidates(`${percent(likelihood)} likely to have changed`, [earlier, newer], { labels: ["Earlier", "Later"], apart: "Both are true" }));
+    candidates(`${percent(Math.min(likelihood, SUREST))} likely to have changed`, [earlier, newer],
+      { labels: ["Earlier", "Later"], apart: "Both are true" }));
   const size = data.total > 0 ? h("p", { class: "muted small" }, `${counted(data.total, "pair")}, the likeliest first.`)
     : empty(data.waiting ? "None among those compared" : "No fact seems to have changed");
   return [[first && [notices(said), size], pairs], data.next];
@@ -91,14 +89,13 @@ async function duplicates(above) {
 }
 
 function onshortcut({ currentTarget: view, detail: key }) {
-  const groups = [...view.querySelectorAll(".candidates")], current = document.activeElement.closest(".candidates");
-  const step = { j: 1, k: -1 }[key.toLowerCase()];
+  const current = document.activeElement.closest(".candidates"), step = { j: 1, k: -1 }[key.toLowerCase()];
   if (step) {
-    const next = current ? groups[groups.indexOf(current) + step] : groups[0];
-    // Past the last pair, the key brings the next page.
-    if (!next) return step > 0 && [...view.querySelectorAll(".stack > button")].at(-1)?.click();
-    focusOn(next);
-    next.scrollIntoView({ block: "nearest" });
+    // Past the last pair of a list, the key brings that list's next page.
+    const stops = [...view.querySelectorAll(step > 0 ? ".candidates, button.more" : ".candidates")];
+    const next = current ? stops[stops.indexOf(current) + step] : stops[0];
+    if (next?.matches("button")) next.click();
+    else if (next) moveTo(next);
   } else if (current && !current.querySelector("[aria-busy]")) {
     [...current.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key.toUpperCase())?.click();
   }

@@ -35,7 +35,7 @@ async function column(parameters) {
   const { probe, ...asked } = parameters;
   const hits = pagedByOffset(JSON.stringify(asked), PAGE, async ({ offset, limit, first }) => {
     const { data } = first ? opening : await search(limit, offset, true);
-    return [await cards(data.results.map((hit) => (listed ? { ...hit, score: null } : hit))), data.results.length === limit];
+    return [await cards(data.results.map((hit) => (listed ? { ...hit, score: null, evidence: {} } : hit))), data.results.length === limit];
   });
   return h("section", { class: "column" },
     h("div", { class: "stack" }, notices(opening.notices),
@@ -45,9 +45,16 @@ async function column(parameters) {
     opening.data.explain.length > 0 && pipelinePicture(opening.data));
 }
 
+/** The page writes ids as #12, so a query of that form also shows the memory that it names. */
+async function named(query) {
+  const [, id] = query.match(/^\s*(?:#|id=)([0-9a-f-]{1,36})\s*$/i) ?? [];
+  const found = id ? (await call("look_up_memories", { ids: [id] })).data.memories : [];
+  return found.map((memory) => card(memory, { label: "Has this id", key: "named" }));
+}
+
 async function answer({ compare, ...parameters }) {
-  const { query, pipeline, probe, ...filters } = parameters;
-  if (!query?.trim() && !Object.keys(filters).length) {
+  const { query = "", pipeline, probe, ...filters } = parameters;
+  if (!query.trim() && !Object.keys(filters).length) {
     return store.memories
       ? empty(`Search ${memoryCount(store.memories)}`,
         "Ask in any language. Put an exact phrase in quotes, or name a time such as “last week”.")
@@ -55,7 +62,8 @@ async function answer({ compare, ...parameters }) {
   }
   if (filters.categories) parameters.categories = listOf(filters.categories).flatMap((typed) => [typed, categoryName(typed)]);
   const columns = [column(parameters), compare && column({ ...parameters, pipeline: compare, probe: true })];
-  return h("div", { class: compare ? "compared" : "single" }, await Promise.all(columns));
+  const [byId, ...found] = await Promise.all([named(query), ...columns]);
+  return h("div", { class: "stack" }, byId, h("div", { class: compare ? "compared" : "single" }, found));
 }
 
 export function searchView(chosen) {
