@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Annotated, Any
 
@@ -111,4 +112,18 @@ def _quotations(earlier: str, later: str) -> list[str]:
     start = 0
     if shared > _QUOTE - _LEAD:
         start = later.find(" ", shared - _LEAD, shared) + 1 or shared - _LEAD
-    return ["…" * (start > 0) + shorten(text[start:], _QUOTE) for text in (earlier, later)]
+    quoted = [shorten(text[start:], _QUOTE) for text in (earlier, later)]
+    if earlier != later and max(len(earlier), len(later)) - start > _QUOTE:
+        quoted = _ending_alike(*quoted)
+    return ["…" * (start > 0) + each for each in quoted]
+
+
+def _ending_alike(earlier: str, later: str) -> list[str]:
+    """End two shortened texts on the same word, so that the cut does not look like a change."""
+    old, new = earlier.split(), later.split()
+    *blocks, _ = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
+    if not blocks or blocks[-1].a == blocks[-1].b == 0:
+        return [earlier, later]
+    at_old, at_new, size = blocks[-1]
+    kept = (old[: at_old + size], new[: at_new + size])
+    return [" ".join(words).removesuffix("…") + "…" for words in kept]

@@ -109,14 +109,14 @@ def test_review_reaches_old_pairs_and_a_dismissal_lasts(
 def test_only_what_differs_or_matches_is_marked(page, visit, memories):
     words = [f"word{number}" for number in range(2600)]
     save(memories, " ".join(words))
-    words[3], words[-3] = "early", "late"
+    words[3], words[-3] = "very early on", "late"
     memories.update(1, content=" ".join(words))
     save(memories, "Fixed PAY-481 in the webhook")
     visit("memory?id=1")
-    expect(page.locator("#history ins")).to_have_text(["early", "late"])
+    expect(page.locator("#history ins")).to_have_text(["very early on", "late"])
     memories.update(2, content="Fixed PAY-481 in the webhook today")
     go(page, "journal?kind=update")
-    expect(page.locator("main ins")).to_have_text(["today", "early"])
+    expect(page.locator("main ins")).to_have_text(["today", "very early on"])
     expect(page.locator("main del")).to_have_text(["word3"])
     for query, marked in [("PAY-9999", "PAY"), ("webhoko", "webhook")]:
         go(page, f"search?query={query}")
