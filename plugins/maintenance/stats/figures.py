@@ -37,10 +37,13 @@ def _memories(memories: Memories) -> Figures:
             by_type[memory_type] += count
     totals = sql.one(
         f"""SELECT * FROM
-            (SELECT count(*) FILTER (WHERE pinned) AS pinned,
+            (SELECT coalesce(sum(pinned), 0)::bigint AS pinned,
                     count(DISTINCT hipocampo.label_key(project)) AS projects,
-                    min(time) AS oldest, max(time) AS newest
-             FROM hipocampo.memories WHERE {_HERE} AND status = 'live') m,
+                    min(oldest) AS oldest, max(newest) AS newest
+             FROM (SELECT project, count(*) FILTER (WHERE pinned) AS pinned,
+                          min(time) AS oldest, max(time) AS newest
+                   FROM hipocampo.memories WHERE {_HERE} AND status = 'live'
+                   GROUP BY project) by_project) m,
             (SELECT count(*) AS passages, coalesce(sum(octet_length(text)), 0) AS text_bytes
              FROM hipocampo.passages WHERE {_HERE}) p"""
     )
