@@ -1,7 +1,7 @@
 """How long each view of the page takes to open in Chromium.
 
-A view is open once nothing in it is loading. The store is a copy of one from `stores.py`, to which
-conversations, recalls, profile facts and checkpoints are added, so that no view is empty.
+A view is open once nothing in it is loading, and the run fails if it then lacks its content. The
+store is a copy of one from `stores.py`, to which `page_store.py` adds what a store in use has.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -18,67 +18,42 @@ from pathlib import Path
 import click
 from corpus import Corpus
 from driving import HIPOCAMPO, p50, table, work_argument
+from page_store import PROJECT, furnish
 from playwright.sync_api import Page, sync_playwright
 from stores import copy_of, loaded
 
-from hipocampo import Kernel
-from hipocampo.services.conversations import CONVERSATIONS, Exchange
-from hipocampo.services.recall import RECALL, Occasion
-
+# Each view's address, and the elements that it must show.
 _VIEWS = {
-    "Search": "search?query={query}",
-    "Search as of a date": "search?query={query}&as_of={past}",
-    "Timeline": "timeline",
-    "A project's timeline": "timeline?project=project-7",
-    "Deleted memories": "timeline?shown=deleted",
-    "Profile": "profile",
-    "Conversations": "conversations",
-    "A conversation": "conversations?session=talk-0",
-    "Recalled": "recalled",
-    "Projects": "projects",
-    "A briefing": "projects?briefing=project-7",
-    "Review": "review",
-    "Journal": "journal",
-    "Status": "status",
-    "Status, until every memory is checked": "status?whole",
-    "A memory": "memory?id={id}",
+    "Search": ("search?query={query}", "#results .card"),
+    "Search in a project": (f"search?query={{query}}&project={PROJECT}", "#results .card"),
+    "Search as of a date": ("search?query={query}&as_of={past}", "#results .card"),
+    "Timeline": ("timeline", ".card", ".checkpoint"),
+    "A project's timeline": (f"timeline?project={PROJECT}", ".card", ".checkpoint"),
+    "Pinned memories": ("timeline?shown=pinned", ".card"),
+    "Superseded memories": ("timeline?shown=retired", ".card"),
+    "Deleted memories": ("timeline?shown=deleted", ".card"),
+    "Profile": ("profile", ".fact"),
+    "Conversations": ("conversations", ".card"),
+    "A conversation": ("conversations?session=talk-0", ".exchange"),
+    "Recalled": ("recalled", ".panel .card"),
+    "Projects": ("projects", ".card"),
+    "A briefing": (f"projects?briefing={PROJECT}", "#briefing"),
+    "Review": ("review", "#contested .candidates", "#duplicates .candidates"),
+    "Journal": ("journal", ".change"),
+    "Journal, by kind": ("journal?kind=supersede", ".change"),
+    "A memory": ("memory?id={id}", "#chain li", "#history .card", "#related .card"),
+    "Status": ("status", ".finding", "polyline"),
 }
+_CHECKED = "Status, until every memory is checked"
 # It runs in the page, so that the time of driving the browser is left out.
-_OPEN = """address => new Promise((resolve, reject) => {
-    const started = performance.now();
-    const pending = address.endsWith("?whole") ? "[aria-busy], .working" : "[aria-busy]";
+_OPEN = """address => new Promise(resolve => {
+    window.started = performance.now();
     addEventListener("hashchange", function check() {
-        const failure = document.querySelector("main .failure");
-        if (document.querySelector(pending)) requestAnimationFrame(check);
-        else if (failure) reject(new Error(failure.textContent));
+        if (document.querySelector("[aria-busy]")) requestAnimationFrame(check);
         else requestAnimationFrame(() => resolve(performance.now() - started));
     }, { once: true });
     location.hash = address;
 })"""
-
-
-def furnish(home: Path, corpus: Corpus) -> None:
-    now = datetime.now(UTC)
-    with Kernel(home=home) as kernel:
-        memories, texts = kernel.memories(), corpus.queries
-        exchanges = (
-            Exchange(
-                "codex",
-                f"talk-{n // 20}",
-                *texts[n : n + 2],
-                at=now - timedelta(hours=n),
-                project="project-7",
-            )
-            for n in range(500)
-        )
-        kernel.registry.service(CONVERSATIONS).keep(memories, exchanges)
-        memories.save_all([{"target": "memory_items", "content": each} for each in texts[500:600]])
-        for number in range(30):
-            occasion = Occasion("codex", "now", "", "project-7", time.monotonic() + 60)
-            kernel.registry.service(RECALL).on_prompt(
-                memories, occasion, corpus.text(number * 100 + 7)
-            )
-        memories.call("hipocampo_checkpoint", {"dry_run": False})
 
 
 @contextmanager
@@ -92,7 +67,7 @@ def signed_in(home: Path) -> Iterator[Page]:
                 browser = playwright.chromium.launch(
                     executable_path=shutil.which("chromium"), args=["--disable-gpu"]
                 )
-                page = browser.new_page()
+                page = browser.new_page(reduced_motion="reduce")
                 page.goto(server.stdout.readline().strip())
                 page.get_by_role("searchbox").wait_for(timeout=120_000)
                 yield page
@@ -100,16 +75,27 @@ def signed_in(home: Path) -> Iterator[Page]:
             server.terminate()
 
 
-def measure(page: Page, queries: list[str], rounds: int) -> Iterator[dict[str, object]]:
+def open_view(page: Page, address: str, content: list[str]) -> float:
+    taken = page.evaluate(_OPEN, f"#/{address}")
+    shown = page.locator("main")
+    if shown.locator(".failure").count() or not all(shown.locator(c).count() for c in content):
+        raise click.ClickException(f"{address} lacks its content:\n{shown.inner_text()[:1000]}")
+    return taken
+
+
+def measure(page: Page, queries: list[str], ids: list[str]) -> Iterator[dict[str, object]]:
+    """Open every view once for each id."""
     past = (datetime.now(UTC) - timedelta(days=300)).date()
-    page.evaluate(_OPEN, "#/search?query=load the model")
-    times: dict[str, list[float]] = {name: [] for name in _VIEWS}
-    for number in range(rounds):
-        for position, (name, address) in enumerate(_VIEWS.items()):
-            # Each search has a query of its own, or the server would have its vector cached.
-            query = queries[-1 - 2 * number - position % 2]
-            address = address.format(query=query, past=past, id=number * 7 + 1)
-            times[name].append(page.evaluate(_OPEN, f"#/{address}"))
+    # Each search has a query of its own, or the server would have its vector cached.
+    unused = reversed(queries)
+    open_view(page, "search?query=load the model", [])
+    times: dict[str, list[float]] = defaultdict(list)
+    for id in ids:
+        for name, (address, *content) in _VIEWS.items():
+            address = address.format(query=next(unused), past=past, id=id)
+            times[name].append(open_view(page, address, content))
+        page.locator(".working").wait_for(state="detached", timeout=120_000)
+        times[_CHECKED].append(page.evaluate("performance.now() - started"))
     for name, taken in times.items():
         yield {
             "View": name,
@@ -122,13 +108,13 @@ def measure(page: Page, queries: list[str], rounds: int) -> Iterator[dict[str, o
 @click.command(help=__doc__)
 @work_argument
 @click.argument("size", type=int, default=100_000)
-@click.option("--rounds", default=7, type=click.IntRange(1, 50), help="Times that each view opens.")
+@click.option("--rounds", default=5, type=click.IntRange(1, 20), help="Times that each view opens.")
 def main(work: Path, size: int, rounds: int) -> None:
     corpus = Corpus(work)
     with copy_of(loaded(work, size)) as home:
-        furnish(home, corpus)
+        ids = furnish(home, corpus)
         with signed_in(home) as page:
-            table(measure(page, corpus.queries, rounds))
+            table(measure(page, corpus.queries, ids[:rounds]))
 
 
 if __name__ == "__main__":
