@@ -73,6 +73,12 @@ class Tool:
     """Asks clients that load tools on demand to keep this one in the agent's context."""
     terse: str = ""
     """A few words that agents read in place of the docstring and the arguments' descriptions."""
+    served: bool = False
+    """Lets a running server answer its subcommand, which is much quicker.
+
+    The tool must be read-only, and depend on neither the working directory nor other variables
+    than the settings. It runs again in the caller's process if the server fails or is slow.
+    """
     unlisted: Sequence[str] = ()
     """Parameters that are accepted but left out of the schema, to save agents' tokens."""
     positional: Sequence[str] = ()

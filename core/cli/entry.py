@@ -1,11 +1,16 @@
 """Where the `hipocampo` process starts. It imports nothing slow before it has to."""
 
 import gc
+import sys
+
+from hipocampo.core.cli import asking
 
 _START_UP = 3.0  # seconds
 
 
 def run() -> None:
+    if (status := asking.ask_a_server(sys.argv[1:])) is not None:
+        sys.exit(status)
     _put_off_collection()
     from hipocampo.core.cli.main import main
 

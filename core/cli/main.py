@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import logging
 import os
@@ -16,18 +15,18 @@ import click
 
 from hipocampo.core.assembly import kinds
 from hipocampo.core.cli import assembly
+from hipocampo.core.cli.answering import AnsweringKernel
+from hipocampo.core.cli.flags import (
+    SHARED_FLAGS,
+    asks_only_for_help,
+    refuse_empty,
+    take_shared_flags,
+)
 from hipocampo.core.cli.terminal import PROGRESS, echo
 from hipocampo.core.cli.tool_commands import tool_command
 from hipocampo.core.errors import ConfigError, HipocampoError, suggest
 from hipocampo.core.kernel import Kernel
 
-_SHARED_FLAGS = {
-    "home": "The folder for the embedded database, backups and plugins.toml.",
-    "config": "A plugins.toml to read instead of the one in the home.",
-    "namespace": "The separate set of memories to work on.",
-    "embedder": "The embedder that turns text into vectors.",
-    "database-url": "An external PostgreSQL to use instead of the embedded one.",
-}
 # Any plugin may add commands to these groups, or offer a `click.Group` with its own description.
 _GROUPS = {
     "capture": "Control which conversations are captured, and list them.",
@@ -45,7 +44,7 @@ class Shell:
 
     @cached_property
     def kernel(self) -> Kernel:
-        kernel = Kernel(**self.flags)
+        kernel = AnsweringKernel(**self.flags)
         kernel.progress = PROGRESS
         logging.getLogger("hipocampo").setLevel(kernel.settings.log_level.upper())
         return kernel
@@ -104,49 +103,26 @@ class Commands(click.Group):
         return Commands(self._shell, f"{name} ", help=_GROUPS.get(name, f"Commands for {name}."))
 
 
-def _take_shared_flags(arguments: list[str]) -> tuple[dict[str, Any], list[str]]:
-    """Separate the shared flags, which may stand anywhere and decide which commands exist."""
-    parser = argparse.ArgumentParser("hipocampo", add_help=False, allow_abbrev=False)
-    for flag in _SHARED_FLAGS:
-        parser.add_argument(f"--{flag}")
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    flags, rest = parser.parse_known_args(arguments[:end])
-    given = {name: value for name, value in vars(flags).items() if value is not None}
-    return given, rest + arguments[end:]
-
-
-def _refuse_empty(flags: dict[str, Any]) -> None:
-    """An unset shell variable must not send a command to the default store."""
-    for name, value in flags.items():
-        if not value:
-            flag = name.replace("_", "-")
-            raise ConfigError(f"--{flag} is empty. Give it a value, or leave it out.")
-
-
-def _asks_only_for_help(arguments: list[str]) -> bool:
-    return [word for word in arguments if word.startswith("-")] in (["-h"], ["--help"])
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
     logging.basicConfig(format="hipocampo: %(message)s", stream=sys.stderr)
     logging.getLogger("psycopg").setLevel(logging.ERROR)  # It would warn of every retry.
-    flags, rest = _take_shared_flags(list(sys.argv[1:] if arguments is None else arguments))
+    flags, rest = take_shared_flags(list(sys.argv[1:] if arguments is None else arguments))
     if not rest:
         rest = ["--help"] if sys.stdin.isatty() else ["serve"]
     elif rest[0].startswith("-") and rest[0] not in ("-h", "--help", "--version"):
         rest = ["serve", *rest]
-    if _asks_only_for_help(rest):  # Help opens no memories, so any namespace will do.
+    if asks_only_for_help(rest):  # Help opens no memories, so any namespace will do.
         flags = {name: value for name, value in flags.items() if value} | {"namespace": "help"}
     shell = Shell(flags)
     command = Commands(
         shell,
         help="Long-term memory for AI agents. With no command, it serves MCP.",
-        params=[click.Option([f"--{flag}"], help=text) for flag, text in _SHARED_FLAGS.items()],
+        params=[click.Option([f"--{flag}"], help=text) for flag, text in SHARED_FLAGS.items()],
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     status = 0
     try:
-        _refuse_empty(flags)
+        refuse_empty(flags)
         click.version_option(package_name="hipocampo")(command).main(rest, "hipocampo", obj=shell)
     except (HipocampoError, OSError) as error:
         if "--json" in rest:

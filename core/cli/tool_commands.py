@@ -54,14 +54,20 @@ def tool_command(kernel: Kernel, tool: Tool) -> click.Command:
 
     def run(as_json: bool, **values: Any) -> None:
         for name, value in values.items():
-            if isinstance(value, tuple):  # A list option may be repeated, or hold commas.
-                values[name] = ",".join(value) if value else None
-            elif value == "-" and tool.is_literal(name):
+            if value == "-" and tool.is_literal(name):
                 values[name] = _read_stdin(name)
-        run_tool(kernel, tool.name, values, as_json)
+        run_tool(kernel, tool.name, as_arguments(values), as_json)
 
     command = click.Command(tool.command, params=parameters, callback=run, help=tool.description)
     return json_option(command)
+
+
+def as_arguments(values: Mapping[str, Any]) -> dict[str, Any]:
+    """What click parsed, as a tool takes it. A list option may be repeated, or hold commas."""
+    return {
+        name: (",".join(value) if value else None) if isinstance(value, tuple) else value
+        for name, value in values.items()
+    }
 
 
 def _read_stdin(name: str) -> str:

@@ -39,6 +39,7 @@ class RemoteEmbedder(ABC):
         self._table = f"[embedders.{name}]"
         self._label = f"The embedding service at {options.base_url}"
         self._key_variable = options.api_key_env or key_variable
+        self.variables = [*filter(None, [self._key_variable]), "*_PROXY", "SSL_CERT_*"]
         self._needs_key = needs_key or options.api_key_env is not None
         self._successor = successor if successor != options.model else None
         self._batch_size = options.batch_size

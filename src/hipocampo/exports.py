@@ -86,6 +86,7 @@ from hipocampo.core.search.state import (
     Verbatim,
 )
 from hipocampo.core.search.weights import read_weights
+from hipocampo.core.sockets import calling, listening
 from hipocampo.core.tools import Reply, Tool, tool
 
 if TYPE_CHECKING:
@@ -189,6 +190,7 @@ __all__ = [
     "Writer",
     "applied_migrations",
     "apply_tombstones",
+    "calling",
     "check_draft",
     "echo",
     "fields",
@@ -199,6 +201,7 @@ __all__ = [
     "json_option",
     "kinds",
     "labels",
+    "listening",
     "migrate",
     "no_progress",
     "parse",

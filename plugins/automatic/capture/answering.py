@@ -11,10 +11,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hipocampo import HipocampoError, Kernel, kinds
+from hipocampo import HipocampoError, Kernel, calling, kinds, listening
 from hipocampo.plugins.automatic.capture import hook
 from hipocampo.plugins.automatic.capture.keeping import Keeper
-from hipocampo.plugins.automatic.capture.listener import Call
 from hipocampo.plugins.automatic.capture.pointers import Pointer, Pointers
 from hipocampo.plugins.automatic.capture.stores import Store
 from hipocampo.services.clients import Event, Json
@@ -55,12 +54,13 @@ class Responder:
         self._lock = threading.Lock()
         self._lookups = threading.Semaphore(_MOST_LOOKUPS)
 
-    def answer(self, call: Call) -> None:
+    def answer(self, call: listening.Call) -> None:
         hello = call.line()
         call.offer(rank := self._rank(hello))
-        if rank == hook.REFUSED or not (request := call.line()):
+        if rank == calling.REFUSED or not (request := call.line()):
             return
-        payload = call.payload(request["length"])
+        # A byte that is not UTF-8 has become three.
+        payload = call.payload(min(request["length"], 3 * hook.LARGEST_INPUT))
         if not (pointer := self._pointers.make(request["name"], request["pointer"])):
             return
         payload |= pointer.record["payload"]  # This adds the hook's variables.
@@ -94,11 +94,11 @@ class Responder:
 
     def _rank(self, hello: dict[str, Any]) -> bytes:
         if hello.get("version") != hook.VERSION or not self._pointers.hooks_for(hello):
-            return hook.REFUSED
+            return calling.REFUSED
         if (hello["client"], hello["session"]) in self._turns:
             return hook.FOLLOWING
         embeddings = self._kernel.embeddings
-        return hook.READY if embeddings.ready or not embeddings.enabled else hook.STARTING
+        return calling.READY if embeddings.ready or not embeddings.enabled else calling.STARTING
 
     def _on_prompt(self, pointer: Pointer, event: Event) -> tuple[Exchange, bool]:
         """Hold the prompt, and tell whether the context was compacted since the one before."""
@@ -135,7 +135,7 @@ class Responder:
 
     def _inject(
         self,
-        call: Call,
+        call: listening.Call,
         pointer: Pointer,
         payload: Json,
         event: Event,

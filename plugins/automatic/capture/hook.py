@@ -1,7 +1,7 @@
 """The program that a client runs at each event. It hands the event to a running server.
 
-It is run as a script by `python -I -S`, so it can import only the standard library, and it imports
-little of that: the time that it takes is added to every prompt. Its arguments are NAME=VALUE.
+It is run as a script by `python -I -S`, so it can import only the standard library and the file
+`calling.py`. The time that it takes is added to every prompt. Its arguments are NAME=VALUE.
 
 1. It leaves a pointer, a small file that says where the transcript is and holds nothing that was
    said. A server removes the pointer once it has dealt with the event.
@@ -10,29 +10,32 @@ little of that: the time that it takes is added to every prompt. Its arguments a
 3. It sends the event to the best, prints the reply, and confirms that with one byte.
 """
 
-# Importing json, socket and signal would add half to the time, so this uses their C modules.
+# Importing signal would add much to the time, so this uses its C module.
 # pathlib and contextlib are left out for the same reason.
-# ruff: noqa: PTH100, PTH102, PTH108, PTH111, PTH118, PTH123, PTH202, PTH208, SIM105
-import _json
+# ruff: noqa: PTH100, PTH102, PTH111, PTH112, PTH118, PTH120, PTH123, PTH202, SIM105
 import _signal  # type: ignore[import-not-found]
-import _socket
 import os
-import select
 import sys
 import time
 import zlib
 
+if __name__ != "__main__":
+    from hipocampo import calling
+else:  # A copy of this program has a folder of its own name for that file.
+    if not os.path.isdir(_library := __file__.removesuffix(".py")):
+        _library = os.path.join(os.path.dirname(__file__), "../../../core/sockets")
+    sys.path.append(_library)
+    import calling  # type: ignore[import-not-found, no-redef]
+
 VERSION = "0.1.0"
 FOLDER, SERVERS, POINTERS = "hooks", "servers", "pointers"
-REFUSED, STARTING, READY, FOLLOWING = b"0", b"1", b"2", b"3"
-"""A server's first reply. One that is FOLLOWING has seen this session's latest prompt."""
+FOLLOWING = b"3"
+"""The first reply of a server that has seen this session's latest prompt."""
 LARGEST_INPUT = 8 * 2**20
 SECONDS = 0.85
 """How long the hook runs at most. This leaves the rest of a second for Python to start."""
-_SECONDS_TO_CHOOSE = 0.05
 _SECONDS_TO_PRINT = 0.05
 _LONGEST_FIELD = 4096
-_MOST_SERVERS = 100
 
 Fields = dict[str, object]
 
@@ -80,13 +83,10 @@ def main(arguments: list[str]) -> None:
         pass  # A full disk need not stop a server from answering.
     # A socket's path may have only about 100 bytes, so sockets are opened by their bare names.
     os.chdir(os.path.join(folder, SERVERS))
-    if server := _best_server(hello):
+    if server := calling.best_server(".", hello, FOLLOWING, SECONDS):
         request = {"name": name, "pointer": pointer, "deadline": deadline, "length": len(data)}
-        server.sendall(_as_json(request).encode() + b"\n" + data)
-        reply = b""
-        while not reply.endswith(b"\n") and (chunk := server.recv(2**16)):
-            reply += chunk
-        if reply.endswith(b"}\n"):
+        server.sendall(calling.as_json(request).encode() + b"\n" + data)
+        if reply := calling.read_reply(server):
             while reply:
                 reply = reply[os.write(1, reply) :]
             server.sendall(b"1")
@@ -118,28 +118,10 @@ def _read_input() -> tuple[bytes, Fields] | None:
         if chunk.rstrip().endswith(b"}") and len(data) <= LARGEST_INPUT:
             try:
                 text = data.decode(errors="replace").removeprefix("\ufeff").lstrip()
-                return text.encode(), dict(_json.make_scanner(_Decoding())(text, 0)[0])  # type: ignore[arg-type]
+                return text.encode(), calling.from_json(text)
             except Exception:  # It is not whole yet, or it is not JSON.
                 pass
     return None
-
-
-class _Decoding:
-    """The settings of `json.loads`."""
-
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_int, parse_float, parse_constant = int, float, float
-
-
-def _as_json(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_as_json(k)}:{_as_json(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_as_json, value)) + "]"
-    if isinstance(value, str):
-        return _json.encode_basestring_ascii(value)
-    return "null" if value is None else repr(value).lower()
 
 
 def _size(transcript: object) -> int:
@@ -157,46 +139,7 @@ def _leave(folder: str, name: str, pointer: Fields) -> None:
         except FileExistsError:
             pass
     with open(os.path.join(folder, POINTERS, name), "xb") as file:
-        file.write(_as_json(pointer).encode())
-
-
-def _best_server(hello: Fields) -> _socket.socket | None:
-    """Ask all the servers at once, so that one that hangs cannot hide another."""
-    waiting = [server for name in os.listdir()[:_MOST_SERVERS] if (server := _greet(name, hello))]
-    best, rank, until = None, REFUSED, 0.0
-    while waiting and rank != FOLLOWING:
-        patience = max(until - time.monotonic(), 0) if best else None
-        if not (answered := select.select(waiting, [], [], patience)[0]):
-            break
-        for server in answered:
-            waiting.remove(server)
-            try:
-                offered = server.recv(1)
-            except OSError:
-                continue
-            if offered > rank:
-                best, rank, until = server, offered, time.monotonic() + _SECONDS_TO_CHOOSE
-    if best:
-        best.setblocking(True)
-    return best
-
-
-def _greet(name: str, hello: Fields) -> _socket.socket | None:
-    server = _socket.socket(_socket.AF_UNIX)
-    server.setblocking(False)
-    try:
-        if name.endswith(".sock"):
-            server.connect(name)
-            server.sendall(_as_json(hello).encode() + b"\n")
-            return server
-    except ConnectionRefusedError:  # Its server was killed. A live one would make it again.
-        try:
-            os.unlink(name)
-        except OSError:
-            pass
-    except OSError:
-        pass
-    return None
+        file.write(calling.as_json(pointer).encode())
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@ from __future__ import annotations
 import socket
 import time
 
-from hipocampo import Kernel
+from hipocampo import Kernel, listening
+from hipocampo.plugins.automatic.capture import hook
 from hipocampo.plugins.automatic.capture.answering import Responder
 from hipocampo.plugins.automatic.capture.keeping import Keeper
-from hipocampo.plugins.automatic.capture.listener import Listener
 from hipocampo.plugins.automatic.capture.pointers import Pointers
 from hipocampo.plugins.automatic.capture.stores import Store
 
@@ -22,7 +22,8 @@ class Capture:
         self._pointers = Pointers(store, kernel.registry)
         self.keeper = Keeper(kernel, store, self._pointers)
         self._responder = Responder(kernel, store, self._pointers, self.keeper, briefing)
-        self.listener = Listener(store.home, self._responder.answer)
+        folder = f"{hook.FOLDER}/{hook.SERVERS}"
+        self.listener = listening.Listener(store.home, folder, self._responder.answer)
         self._tended_at = 0.0
 
     def run(self) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import platformdirs
 
-from hipocampo import Kernel, replacing
+from hipocampo import Kernel, calling, replacing
 from hipocampo.plugins.automatic.capture import hook
 from hipocampo.plugins.automatic.capture.stores import database_key, private_folder
 from hipocampo.services.clients import CLIENTS, HOOK_MARK, HookedEntry, Json
@@ -74,8 +74,10 @@ class Program:
         with replacing(_record(client, variables, file)) as record:
             record.write(json.dumps({"client": client, "file": str(file)}).encode())
         if not lasting:
-            with replacing(_copy(variables)) as copy:
-                copy.write(Path(hook.__file__).read_bytes())
+            library = private_folder(_home(variables), _copy(variables).stem) / "calling.py"
+            for module, path in ((calling, library), (hook, _copy(variables))):
+                with replacing(path) as copy:
+                    copy.write(Path(str(module.__file__)).read_bytes())
 
     def removed(self, entry: HookedEntry, file: Path) -> None:
         _record(entry.client, entry.variables, file).unlink(missing_ok=True)

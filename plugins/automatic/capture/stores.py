@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from hipocampo import Settings
+from hipocampo import Settings, listening
 from hipocampo.plugins.automatic.capture import hook
 from hipocampo.services.clients import Json
 
@@ -28,12 +28,7 @@ def database_key(url: str) -> str:
 
 def private_folder(home: Path, name: str) -> Path:
     """Make a folder among the hooks' files, which only this user can enter."""
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for folder in (home / hook.FOLDER, home / hook.FOLDER / name):
-        folder.mkdir(mode=0o700, exist_ok=True)
-        if folder.stat().st_mode & 0o077:
-            folder.chmod(0o700)
-    return folder
+    return listening.private_folder(home, f"{hook.FOLDER}/{name}")
 
 
 class Store:

@@ -37,6 +37,7 @@ Count = Annotated[int, Field(ge=1, le=50, description="How many hits")]
 
 @tool(
     command="search",
+    served=True,
     read_only=True,
     always_loaded=True,
     unlisted=("min_score", "probe"),

@@ -6,6 +6,7 @@ import pytest
 from capture_support import Session
 from lexical import NO_MODEL
 
+from hipocampo import calling
 from hipocampo.plugins.automatic.capture import hook, keeping
 from hipocampo.plugins.automatic.capture.job import Capture
 
@@ -51,6 +52,7 @@ def patience(tmp_path, monkeypatch):
     patient = source.replace(f"\nSECONDS = {hook.SECONDS}\n", "\nSECONDS = 20\n")
     assert patient != source
     (tmp_path / "hook.py").write_text(patient)
+    (tmp_path / "hook").symlink_to(Path(calling.__file__).parent)
     with monkeypatch.context() as patch:
         patch.setattr(hook, "__file__", str(tmp_path / "hook.py"))
         patch.setattr(hook, "SECONDS", 20)

@@ -12,7 +12,7 @@ from capture_support import exchanges, pointers, stored, until, variables_of
 from lexical import NO_MODEL
 
 from hipocampo import Operation
-from hipocampo.plugins.automatic.capture.listener import Call
+from hipocampo.core.sockets.listening import Call
 from hipocampo.services.conversations import CONVERSATIONS
 from hipocampo.services.transcripts import TRANSCRIPTS
 

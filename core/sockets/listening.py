@@ -1,4 +1,4 @@
-"""The socket on which a server takes calls from hooks. Only this user can open it."""
+"""A socket on which a server takes calls. Only this user can open it."""
 
 from __future__ import annotations
 
@@ -9,43 +9,39 @@ import secrets
 import socket
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from hipocampo.plugins.automatic.capture import hook
-from hipocampo.plugins.automatic.capture.stores import private_folder
-from hipocampo.services.clients import Json
+from hipocampo.core.sockets import calling
 
-_LONGEST_PATH = 100  # bytes; the limit is 104 on macOS and 108 on Linux
 _LONGEST_LINE = 2**20
 _MOST_CALLS = 32
-_PATIENCE = 2.0  # seconds, by when the hook has gone
+_PATIENCE = 2.0  # seconds, by when the caller has gone
 
 log = logging.getLogger(__name__)
 
 
 class Call:
-    """The server's side of the exchange that `hook` describes."""
+    """The server's side of the exchange that `calling.best_server` begins."""
 
     def __init__(self, connection: socket.socket) -> None:
         connection.settimeout(_PATIENCE)
         self._connection, self._input = connection, connection.makefile("rb")
 
     def line(self) -> dict[str, Any]:
-        """The hook's next line, which is empty if it chose another server."""
+        """The caller's next line, which is empty if it chose another server."""
         return dict(json.loads(self._input.readline(_LONGEST_LINE) or "{}"))
 
     def offer(self, rank: bytes) -> None:
         self._connection.sendall(rank)
 
     def payload(self, length: int) -> dict[str, Any]:
-        # A byte that is not UTF-8 has become three.
-        return dict(json.loads(self._input.read(min(length, 3 * hook.LARGEST_INPUT))))
+        return dict(json.loads(self._input.read(length)))
 
-    def reply(self, output: Json | None) -> bool:
-        """Let the hook end, and tell whether it printed this output."""
+    def reply(self, output: Mapping[str, Any] | None) -> bool:
+        """Let the caller end, and tell whether it confirmed this output with a byte."""
         with suppress(OSError):
             self._connection.sendall(json.dumps(output).encode() + b"\n" if output else b"\n")
             return bool(output and self._input.read(1))
@@ -57,9 +53,11 @@ class Call:
 
 
 class Listener:
-    def __init__(self, home: Path, answer: Callable[[Call], None]) -> None:
-        self._home, self._answer = home, answer
-        self._path = home / hook.FOLDER / hook.SERVERS / f"{secrets.token_hex(6)}.sock"
+    """Listens in a folder of the home, and answers each call on a thread of its own."""
+
+    def __init__(self, home: Path, folder: str, answer: Callable[[Call], None]) -> None:
+        self._home, self._folder, self._answer = home, folder, answer
+        self._path = home / folder / f"{secrets.token_hex(6)}.sock"
         self._socket: socket.socket | None = None
         self._room = threading.Semaphore(_MOST_CALLS)
         self._lock = threading.Lock()
@@ -71,11 +69,13 @@ class Listener:
             if self._closed or (self._socket and self._path.exists()):
                 return
             self._stop()
-            folder = private_folder(self._home, hook.SERVERS)
-            # Hooks remove a socket that refuses them, so it gets its name once it listens.
+            folder = private_folder(self._home, self._folder)
+            # Callers remove a socket that refuses them, so it gets its name once it listens.
             new = self._path.with_suffix(".new")
             self._socket = socket.socket(socket.AF_UNIX)
             with _short_way_to(folder) as way:
+                for other in calling.greet_all(str(way), b""):  # This clears away dead ones.
+                    other.close()
                 self._socket.bind(str(way / new.name))
             new.chmod(0o600)
             self._socket.listen(_MOST_CALLS)
@@ -113,18 +113,29 @@ class Listener:
         try:
             self._answer(call)
         except (OSError, ValueError) as error:
-            log.debug("A hook's call broke off: %s", error)
+            log.debug("A call broke off: %s", error)
         except Exception:
-            log.exception("A hook could not be answered")
+            log.exception("A call could not be answered")
         finally:
             call.close()
             self._room.release()
 
 
+def private_folder(home: Path, name: str) -> Path:
+    """Make a folder such as "hooks/servers" in the home. Only this user can enter any part."""
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = home
+    for part in Path(name).parts:
+        (folder := folder / part).mkdir(mode=0o700, exist_ok=True)
+        if folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
+    return folder
+
+
 @contextmanager
 def _short_way_to(folder: Path) -> Iterator[Path]:
     """The folder, or a passing link to it if a socket's path would be too long."""
-    if len(os.fsencode(folder)) + 20 <= _LONGEST_PATH:
+    if len(os.fsencode(folder)) <= calling.LONGEST_FOLDER:
         yield folder
         return
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:  # TMPDIR can be long too.

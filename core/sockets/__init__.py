@@ -1,0 +1,1 @@
+"""The private sockets on which short-lived programs reach a running server."""
