@@ -36,6 +36,12 @@ class Scorer(Protocol):
 
 
 class Embedder(Protocol):
+    """Turns text into vectors.
+
+    One that reads environment variables besides its options lists them, or patterns such as
+    `*_PROXY`, in `variables`. A server answers a command only if both have the same values.
+    """
+
     @property
     def model(self) -> str:
         """The name of the vector space. Vectors are compared only if their names are equal."""
