@@ -78,10 +78,9 @@ def _add_layers(
 
     for node, weight, bias in layers:
         rest = np.divide(weight * step, factors, out=np.zeros_like(weight), where=factors > 0)
-        levels, scales = map(graph.constant, _round_weights(rest))
-        product = graph.node(
-            "MatMulIntegerToFloat", [rounded, levels, size, scales, zero_point], RUNTIME_OPS
-        )
+        levels, scales = _round_weights(rest)
+        operands = [rounded, graph.constant(levels), size, graph.constant(scales), zero_point]
+        product = graph.node("MatMulIntegerToFloat", operands, RUNTIME_OPS)
         exact = graph.node("MatMul", [floats, graph.constant(np.vstack([weight.T[large], bias]))])
         graph.node("Add", [product, exact])
         graph.nodes[-1].output[0] = node.output[0]
