@@ -4,10 +4,30 @@ from __future__ import annotations
 
 from hipocampo import Kernel, Offer, Transport, hookimpl
 from hipocampo.transports.http import hooks
-from hipocampo.transports.http.options import HttpOptions
-from hipocampo.transports.http.parts import Authenticator, Caller, Route, caller_of, memories_of
+from hipocampo.transports.http.options import HttpOptions, is_loopback
+from hipocampo.transports.http.parts import (
+    RESOURCE_METADATA,
+    Address,
+    Authenticator,
+    Caller,
+    Route,
+    address_of,
+    caller_of,
+    memories_of,
+)
 
-__all__ = ["Authenticator", "Caller", "HttpOptions", "Route", "caller_of", "memories_of"]
+__all__ = [
+    "RESOURCE_METADATA",
+    "Address",
+    "Authenticator",
+    "Caller",
+    "HttpOptions",
+    "Route",
+    "address_of",
+    "caller_of",
+    "is_loopback",
+    "memories_of",
+]
 
 
 def _http(kernel: Kernel, options: HttpOptions) -> Transport:

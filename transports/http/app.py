@@ -24,7 +24,7 @@ from hipocampo.transports.http.guards import TokenCheck
 from hipocampo.transports.http.health import Health
 from hipocampo.transports.http.hooks import ROUTES
 from hipocampo.transports.http.logs import log_as_json, notices
-from hipocampo.transports.http.options import HttpOptions, in_url, is_loopback, split_host
+from hipocampo.transports.http.options import HttpOptions, in_url, is_loopback
 from hipocampo.transports.http.parts import Caller, Route, caller_of, memories_of
 from hipocampo.transports.shared.protocol import McpHandlers
 from hipocampo.transports.shared.threads import join, run_on_daemon
@@ -62,10 +62,10 @@ class WebServer:
     def __init__(self, kernel: Kernel, options: HttpOptions, binding: Binding) -> None:
         self._kernel, self._options, self._binding = kernel, options, binding
         self._token_check = TokenCheck(kernel, options.no_auth)
-        routes = [*binding.routes, Route("/healthz", Health(kernel).answer, access="public")]
+        routes = [Route("/healthz", Health(kernel).answer, access="public")]
         routes += [route for some in kernel.registry.all(ROUTES).values() for route in some]
         config = uvicorn.Config(
-            Dispatcher(kernel, options, self._token_check, routes),
+            Dispatcher(kernel, options, self._token_check, binding.routes, routes),
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -109,11 +109,12 @@ class WebServer:
     @cached_property
     def _socket(self) -> socket.socket:
         host, port = self._options.host, self._options.port
-        listed = [name for name, _ in filter(None, map(split_host, self._options.allowed_hosts))]
+        listed = [name for name, _ in self._options.listed_hosts]
         if self._options.no_auth and not all(map(is_loopback, [host, *listed])):
             raise ConfigError(
                 "--no-auth is for this machine alone: it needs a loopback --host and no other "
-                "name in allowed_hosts. For remote clients, use `hipocampo token create`."
+                "name in allowed_hosts or public_url. For remote clients, use "
+                "`hipocampo token create`."
             )
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -136,7 +137,7 @@ class WebServer:
             return
         options, url = self._options, self.url + self._binding.routes[0].path
         notices.info("Serving MCP at %s", url)
-        if options.host in ("0.0.0.0", "::") and not options.allowed_hosts:
+        if options.host in ("0.0.0.0", "::") and not options.listed_hosts:
             log.warning(
                 "Remote clients are refused until allowed_hosts in [transports.%s] lists the "
                 "name or address by which they call this server.",

@@ -16,10 +16,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from hipocampo import HipocampoError, InvalidInput, Kernel, NotFound, Unavailable, fields
-from hipocampo.transports.http.guards import HostCheck, RateLimit, TokenCheck
+from hipocampo.transports.http.guards import HostCheck, RateLimit, TokenCheck, Unauthorized
 from hipocampo.transports.http.intake import Intake
 from hipocampo.transports.http.options import HttpOptions
-from hipocampo.transports.http.parts import Caller, Route
+from hipocampo.transports.http.parts import RESOURCE_METADATA, Address, Caller, Route, address_of
 from hipocampo.transports.shared.turns import Lanes, share_of_pool
 
 _STATUSES = {
@@ -34,7 +34,12 @@ log = logging.getLogger("hipocampo.transports.http.app")  # This is the document
 
 class Dispatcher:
     def __init__(
-        self, kernel: Kernel, options: HttpOptions, token_check: TokenCheck, routes: Sequence[Route]
+        self,
+        kernel: Kernel,
+        options: HttpOptions,
+        token_check: TokenCheck,
+        mcp_routes: Sequence[Route],
+        other_routes: Sequence[Route],
     ) -> None:
         self._kernel, self._token_check = kernel, token_check
         self._hosts = HostCheck(options)
@@ -43,8 +48,10 @@ class Dispatcher:
         self._lanes = Lanes(share_of_pool(kernel))
         self._routes = [
             (routing.Route(route.path, route.endpoint, methods=route.methods), route.access)
-            for route in routes
+            for route in (*mcp_routes, *other_routes)
         ]
+        self._mcp_paths = [route.path for route in mcp_routes]
+        self._has_oauth = any(route.path == RESOURCE_METADATA for route in other_routes)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, started, status = Request(scope, receive), time.perf_counter(), 0
@@ -79,7 +86,7 @@ class Dispatcher:
 
     async def _answer(self, request: Request, send: Send, details: dict[str, object]) -> None:
         details["client"] = address = request.client.host if request.client else None
-        self._hosts.check(request)
+        request.state.address = Address(self._hosts.check(request), self._mcp_paths[0])
         route, access = self._match(request.scope)
         details["route"] = route.path
         if access == "public":
@@ -88,11 +95,16 @@ class Dispatcher:
             return
         try:
             caller = await self._token_check.identify(request)
-        except HTTPException:
+        except HTTPException as refusal:
             self._rate.check(address)
+            if isinstance(refusal, Unauthorized) and self._has_oauth:
+                own = address_of(request)
+                refusal.point_to(own.origin + RESOURCE_METADATA + own.path)
             raise
         details |= {"caller": caller.id, "namespace": caller.namespace}
         self._rate.check(caller)
+        if caller.audience and route.path not in self._mcp_paths:
+            raise HTTPException(HTTPStatus.FORBIDDEN, "This token opens only MCP.")
         self._authorize(request, caller, access)
         # Synchronous endpoints share a thread pool, so they take turns. MCP queues by itself.
         turn = self._lanes[caller] if _needs_thread(route) else nullcontext()
@@ -104,9 +116,7 @@ class Dispatcher:
         matches = [(*route.matches(scope), route, access) for route, access in self._routes]
         match, parameters, route, access = max(matches, key=lambda each: each[0].value)
         if match == routing.Match.NONE:
-            raise HTTPException(
-                HTTPStatus.NOT_FOUND, f"MCP is served at {self._routes[0][0].path}."
-            )
+            raise HTTPException(HTTPStatus.NOT_FOUND, f"MCP is served at {self._mcp_paths[0]}.")
         scope.update(parameters)
         return route, access
 

@@ -16,22 +16,39 @@ from starlette.requests import Request
 
 from hipocampo import HipocampoError, Kernel
 from hipocampo.transports.http.hooks import AUTHENTICATORS
-from hipocampo.transports.http.options import HttpOptions, in_url, is_loopback, split_host
-from hipocampo.transports.http.parts import Caller
+from hipocampo.transports.http.options import (
+    HttpOptions,
+    in_url,
+    is_loopback,
+    origin_of,
+    split_host,
+)
+from hipocampo.transports.http.parts import Caller, address_of
 from hipocampo.transports.shared.turns import start_in_thread
 
-_CHALLENGE = {"WWW-Authenticate": 'Bearer realm="hipocampo"'}
+
+class Unauthorized(HTTPException):
+    """A refusal whose challenge says whether a token was sent."""
+
+    def __init__(self, message: str, *, bad_token: bool) -> None:
+        self.challenge = 'Bearer realm="hipocampo"' + ', error="invalid_token"' * bad_token
+        super().__init__(HTTPStatus.UNAUTHORIZED, message, {"WWW-Authenticate": self.challenge})
+
+    def point_to(self, metadata_url: str) -> None:
+        self.headers = {"WWW-Authenticate": f'{self.challenge}, resource_metadata="{metadata_url}"'}
 
 
 class HostCheck:
     """Checks Host and Origin, to stop DNS rebinding and requests from foreign web pages."""
 
     def __init__(self, options: HttpOptions) -> None:
-        self._listed = {split_host(host) for host in options.allowed_hosts}
+        self._listed = set(options.listed_hosts)
         self._bound = None if options.host in ("0.0.0.0", "::") else in_url(options.host).lower()
         self._origins = options.allowed_origins
+        self._public_url = options.public_url
 
-    def check(self, request: Request) -> None:
+    def check(self, request: Request) -> str:
+        """Return the server's origin as the sender knows it."""
         hosts = request.headers.getlist("host")
         host = split_host(hosts[0]) if len(hosts) == 1 else None
         if not host or not (self._is_own(host[0]) or self._is_listed(host)):
@@ -43,6 +60,9 @@ class HostCheck:
                 raise HTTPException(
                     HTTPStatus.FORBIDDEN, "This Origin is not among the server's allowed_origins."
                 )
+        # A proxy need not say that it uses TLS, and beyond loopback OAuth allows nothing else.
+        scheme = "http" if is_loopback(host[0]) and request.scope["scheme"] == "http" else "https"
+        return self._public_url or origin_of(scheme, *host)
 
     def _admits(self, origin: str, port: str | None) -> bool:
         scheme, _, authority = origin.partition("://")
@@ -112,20 +132,19 @@ class TokenCheck:
         if scheme.lower() != "bearer" or not token:
             if self._anyone:
                 return self._anyone
-            raise HTTPException(
-                HTTPStatus.UNAUTHORIZED,
+            raise Unauthorized(
                 "Send the header `Authorization: Bearer TOKEN`. The server's operator makes "
                 "a token with `hipocampo token create NAMESPACE`.",
-                _CHALLENGE,
+                bad_token=False,
             )
         for secret, holder in self.temporary.items():
             if hmac.compare_digest(secret.encode(), token.encode()):
                 return holder
         caller = await self._look_up_together(token)
         if caller is None:
-            raise HTTPException(
-                HTTPStatus.UNAUTHORIZED, "This token is unknown or revoked.", _CHALLENGE
-            )
+            raise Unauthorized("This token is unknown or revoked.", bad_token=True)
+        if caller.audience and not address_of(request).is_audience(caller.audience):
+            raise Unauthorized("This token was issued for another address.", bad_token=True)
         return caller
 
     async def _look_up_together(self, token: str) -> Caller | None:

@@ -1,4 +1,4 @@
-"""Bearer tokens for the HTTP transports, each bound to a namespace and stored as a hash."""
+"""Bearer tokens for the HTTP transports, each bound to a namespace, and OAuth on top of them."""
 
 from __future__ import annotations
 
@@ -8,9 +8,24 @@ import sys
 
 import click
 
-from hipocampo import HipocampoError, Kernel, Migrations, Offer, Sql, echo, hookimpl, hookspec
-from hipocampo.transports.http import Authenticator
-from hipocampo.transports.tokens.commands import create_command, list_command, revoke_command
+from hipocampo import (
+    HipocampoError,
+    Kernel,
+    Migrations,
+    Offer,
+    Options,
+    Sql,
+    echo,
+    hookimpl,
+    hookspec,
+)
+from hipocampo.transports.http import Authenticator, Route
+from hipocampo.transports.tokens.commands import (
+    create_command,
+    grants_command,
+    list_command,
+    revoke_command,
+)
 from hipocampo.transports.tokens.store import OPERATOR, Tokens, revoke_again
 
 __all__ = ["Tokens"]
@@ -21,7 +36,7 @@ log = logging.getLogger(__name__)
 class Hooks:
     @hookspec
     def hipocampo_after_revoke(self, kernel: Kernel) -> None:
-        """A token was revoked, and its tombstone is committed."""
+        """A token or a grant was revoked, and its tombstone is committed."""
 
 
 @hookimpl
@@ -31,7 +46,10 @@ def hipocampo_hookspecs() -> object:
 
 @hookimpl
 def hipocampo_tombstones_restored(sql: Sql) -> None:
+    from hipocampo.transports.tokens.oauth.grants import end_again
+
     revoke_again(sql)
+    end_again(sql)
 
 
 @hookimpl
@@ -44,13 +62,32 @@ def hipocampo_commands() -> list[Offer[click.Command]]:
     return [
         Offer("token create", create_command),
         Offer("token list", list_command),
+        Offer("token grants", grants_command),
         Offer("token revoke", revoke_command),
     ]
 
 
+def _grants(kernel: Kernel, options: Options) -> Authenticator:
+    from hipocampo.transports.tokens.oauth.grants import Grants
+
+    return Grants(kernel)
+
+
+def _oauth(kernel: Kernel, options: Options) -> list[Route]:
+    from hipocampo.transports.tokens.oauth.routes import OAuth
+
+    return OAuth(kernel).routes
+
+
 @hookimpl(optionalhook=True)
 def hipocampo_authenticators() -> list[Offer[Authenticator]]:
-    return [Offer("tokens", lambda kernel, options: Tokens(kernel))]
+    # Grants come first, because they tell without a query that a token is not theirs.
+    return [Offer("grants", _grants), Offer("tokens", lambda kernel, options: Tokens(kernel))]
+
+
+@hookimpl(optionalhook=True)
+def hipocampo_routes() -> list[Offer[list[Route]]]:
+    return [Offer("oauth", _oauth)]
 
 
 @hookimpl(optionalhook=True)

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from datetime import tzinfo
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 import click
 
 from hipocampo import Kernel, Options, Reply, fields, json_option, print_reply, times
 from hipocampo.transports.tokens.store import OPERATOR, TokenRecord, Tokens
+
+if TYPE_CHECKING:
+    from hipocampo.transports.tokens.oauth.grants import GrantRecord
 
 
 def create_command(kernel: Kernel, options: Options) -> click.Command:
@@ -46,19 +51,54 @@ def list_command(kernel: Kernel, options: Options) -> click.Command:
     return list_tokens
 
 
+def grants_command(kernel: Kernel, options: Options) -> click.Command:
+    @click.command()
+    @click.argument("namespace", required=False)
+    @json_option
+    def grants(namespace: str | None, as_json: bool) -> None:
+        """List the clients that have signed in with OAuth, in one namespace or in all."""
+        from hipocampo.transports.tokens.oauth.grants import Grants
+
+        records = [each for each in Grants(kernel).all() if namespace in (None, each.namespace)]
+        lines = [_grant_line(each, kernel.zone) for each in records] or ["There are no grants."]
+        print_reply(Reply("\n".join(lines), {"grants": list(map(asdict, records))}), as_json)
+
+    return grants
+
+
 def revoke_command(kernel: Kernel, options: Options) -> click.Command:
     @click.command()
     @click.argument("id")
     @json_option
     def revoke(id: str, as_json: bool) -> None:
-        """Revoke a token at once, on every server. Give its id from `token list`, or the token."""
+        """Revoke a token with its grants, or one grant, at once and on every server.
+
+        Give an id from `token list` or `token grants`, or the token itself.
+        """
+        from hipocampo.transports.tokens.oauth.grants import Grants
+
+        if grant := Grants(kernel).revoke(id):
+            text = f"Revoked the grant {_grant_line(grant, kernel.zone)}"
+            print_reply(Reply(text, {"revoked": grant.id}), as_json)
+            return
         record = Tokens(kernel).revoke(id)
         print_reply(Reply(f"Revoked {_line(record, kernel.zone)}", {"revoked": record.id}), as_json)
 
     return revoke
 
 
+def _rights(record: TokenRecord | GrantRecord) -> str:
+    return f"{record.namespace} ({'read-only' if record.read_only else 'read and write'})"
+
+
+def _grant_line(grant: GrantRecord, zone: tzinfo) -> str:
+    made, renewed = (times.day_of(each, zone) for each in (grant.created_at, grant.renewed_at))
+    return (
+        f"{grant.id}  {made}  {_rights(grant)}  token {grant.token}  renewed {renewed}  "
+        f"{urlsplit(grant.redirect_uri).netloc}  {grant.client_name}"
+    ).rstrip()
+
+
 def _line(record: TokenRecord, zone: tzinfo) -> str:
-    rights = f"{record.namespace} ({'read-only' if record.read_only else 'read and write'})"
-    opens = "(operator)" if record.namespace == OPERATOR else rights
+    opens = "(operator)" if record.namespace == OPERATOR else _rights(record)
     return f"{record.id}  {times.day_of(record.created_at, zone)}  {opens}  {record.name}".rstrip()

@@ -17,8 +17,8 @@ OPERATOR = ""
 """The namespace under which operators' tokens are kept."""
 _REVOKED = "token"
 
-# A token carries its namespace, so that on Citus the look-up goes to one shard.
-_TOKEN = re.compile(r"hipo_([A-Za-z0-9_-]{0,540})\.[A-Za-z0-9_-]{43}")
+# A token's label holds its namespace, so that on Citus the look-up goes to one shard.
+_TOKEN = re.compile(r"hipo_([A-Za-z0-9_-]{0,640})\.[A-Za-z0-9_-]{43}")
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,27 @@ class TokenRecord:
     created_at: datetime
 
 
-def _digest(token: str) -> bytes:
+def digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
+def mint(label: str) -> str:
+    """A new secret of 256 bits, behind a label that anyone can read."""
+    prefix = urlsafe_b64encode(label.encode()).decode().rstrip("=")
+    return f"hipo_{prefix}.{secrets.token_urlsafe(32)}"
+
+
+def label_of(token: str) -> str | None:
+    """The label that `mint` was given, or None if this is none of its tokens."""
+    found = _TOKEN.fullmatch(token)
+    try:
+        return fields.storable(urlsafe_b64decode(found[1] + "==").decode()) if found else None
+    except ValueError:
+        return None
+
+
 def _id_of(token: str) -> str:
-    return _digest(token).hex()[:12]
+    return digest(token).hex()[:12]
 
 
 def _revoke(token_id: str, sql: Sql) -> None:
@@ -47,6 +62,11 @@ def _revoke(token_id: str, sql: Sql) -> None:
         id=token_id,
     )
     Tombstones(sql, _REVOKED).add(digests)
+    sql.run(
+        "DELETE FROM hipocampo.grants "
+        "WHERE namespace = %(namespace)s AND token_sha256 = ANY(%(digests)s)",
+        digests=digests,
+    )
 
 
 def revoke_again(sql: Sql) -> None:
@@ -67,13 +87,12 @@ class Tokens:
         """Create a token and return it. Only its hash is stored, so it cannot be shown again."""
         if namespace != OPERATOR:
             fields.check_namespace(namespace)
-        prefix = urlsafe_b64encode(namespace.encode()).decode().rstrip("=")
-        token = f"hipo_{prefix}.{secrets.token_urlsafe(32)}"
+        token = mint(namespace)
         self._kernel.database.autocommit(namespace).run(
             """INSERT INTO hipocampo.tokens (namespace, sha256, id, name, read_only)
                VALUES (%(namespace)s, %(sha256)s, %(id)s, %(name)s, %(read_only)s)
                ON CONFLICT DO NOTHING""",
-            sha256=_digest(token),
+            sha256=digest(token),
             id=_id_of(token),
             name=fields.storable(name),
             read_only=read_only,
@@ -81,16 +100,12 @@ class Tokens:
         return token
 
     def identify(self, token: str) -> Caller | None:
-        if not (found := _TOKEN.fullmatch(token)):
-            return None
-        try:
-            namespace = fields.storable(urlsafe_b64decode(found[1] + "==").decode())
-        except ValueError:
+        if (namespace := label_of(token)) is None:
             return None
         row = self._kernel.database.autocommit(namespace).one(
             "SELECT id, read_only FROM hipocampo.tokens "
             "WHERE namespace = %(namespace)s AND sha256 = %(sha256)s",
-            sha256=_digest(token),
+            sha256=digest(token),
         )
         if row is None:
             return None
@@ -112,4 +127,7 @@ class Tokens:
                 self._kernel.database.transact(partial(_revoke, record.id), record.namespace)
                 self._kernel.registry.announce("after_revoke", kernel=self._kernel)
                 return record
-        raise NotFound("There is no such token. `hipocampo token list` shows the ids.")
+        raise NotFound(
+            "There is no such token. `hipocampo token list` shows the ids, "
+            "and `hipocampo token grants` those of grants."
+        )
