@@ -39,6 +39,7 @@ class Hipocampo:
 
     def remember(
         self,
+        /,
         text: str,
         *,
         user: User | EllipsisType = ...,
@@ -51,6 +52,7 @@ class Hipocampo:
 
     def recall(
         self,
+        /,
         query: str = "",
         *,
         user: User | EllipsisType = ...,
