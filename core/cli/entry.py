@@ -6,6 +6,7 @@ import sys
 from hipocampo.core.cli import asking
 
 _START_UP = 3.0  # seconds
+_YOUNG = 10_000  # objects; a search makes thousands, and frees them itself
 
 
 def run() -> None:
@@ -27,6 +28,7 @@ def _put_off_collection() -> None:
     def resume() -> None:
         gc.collect()
         gc.freeze()  # Later collections need not visit the modules again.
+        gc.set_threshold(_YOUNG)
         gc.enable()
 
     gc.disable()

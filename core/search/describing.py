@@ -62,10 +62,28 @@ def neighbours(search: Search, keys: Sequence[int], reach: int, in_scope: bool) 
     return search.scoped_sql.all(query, keys=list(keys), **search.scope.params)
 
 
-def hits(
+class Descriptions:
+    """The phases ask for the same leaders again and again, so hits without a score are kept."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[int, int, str | None, int], Hit | None] = {}
+
+    def hits(
+        self, search: Search, candidates: Sequence[Candidate], scores: Mapping[int, float]
+    ) -> dict[int, Hit]:
+        """By key, for those of these candidates that are live and in scope."""
+        if scores:
+            return _hits(search, candidates, scores)
+        named = {(e.key, e.passage, e.found_through, id(e.evidence)): e for e in candidates}
+        if new := {name: each for name, each in named.items() if name not in self._kept}:
+            found = _hits(search, list(new.values()), {})
+            self._kept |= {name: found.get(each.key) for name, each in new.items()}
+        return {hit.key: hit for name in named if (hit := self._kept[name])}
+
+
+def _hits(
     search: Search, candidates: Sequence[Candidate], scores: Mapping[int, float]
 ) -> dict[int, Hit]:
-    """By key, for those of these candidates that are live and in scope."""
     rows = search.look_up(_MEMORIES, search.scope.among([each.key for each in candidates]), "key")
     shown = [(each, each.passage, row) for each in candidates if (row := rows.get(each.key))]
     further = {id for _, id, row in shown if row.first < id <= row.last}

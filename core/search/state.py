@@ -195,6 +195,7 @@ class Search:
         self.remark = ""
         """What the running phase has to say for `explain`."""
         self._assessed = 0.0
+        self._descriptions = describing.Descriptions()
 
     @cached_property
     def scorer(self) -> Scorer | None:
@@ -356,5 +357,5 @@ class Search:
             key: replace(hit, score=scores.get(key, 0.0))
             for key, hit in self.past.describe(candidates).items()
         }
-        hits |= describing.hits(self, candidates, scores)
+        hits |= self._descriptions.hits(self, candidates, scores)
         return self.past.as_dated_then([hits[each.key] for each in candidates if each.key in hits])

@@ -115,6 +115,11 @@ def _of_piece(piece: str) -> Iterator[tuple[str, float]]:
 
 @lru_cache(maxsize=20_000)
 def _of_short_piece(piece: str) -> tuple[tuple[str, float], ...]:
+    """Most pieces are plain words, which need no patterns."""
+    word = piece.rstrip(".,")
+    if word.isascii() and word.isalpha() and (word.islower() or word.istitle()):
+        word = word.lower()
+        return () if word in STOP_WORDS else ((stem(word), 1.0),)
     return tuple(_of_piece(piece))
 
 

@@ -146,13 +146,14 @@ class KeywordQuery:
         search, places, dense = self._search, list[tuple[int, int]](), {}
         bm25, together, wordy = list[float](), list[float](), list[float]()
         best: dict[int, tuple[float, dict[str, float]]] = {}
+        asked, shares = set(wanted), {term: each.share for term, each in wanted.items()}
+        worth = {term: self._worth * share for term, share in shares.items()}
         for passage, key, joined in self._read(wanted):
             held = joined.split()
             length, coverage, scores = len(held) / self._average_length, 0.0, {}
-            for term in wanted.keys() & held:
-                share = wanted[term].share
-                scores[term] = self._worth * share * saturation(held.count(term), length)
-                coverage += share
+            for term in asked.intersection(held):
+                scores[term] = worth[term] * saturation(held.count(term), length)
+                coverage += shares[term]
             if is_first and self._lone_word < 1 and len(scores) == 1:
                 scores = {term: score * self._lone_word for term, score in scores.items()}
             is_new = passage not in self._seen

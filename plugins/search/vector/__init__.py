@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import threading
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING
 
 from hipocampo import (
@@ -18,14 +16,13 @@ from hipocampo import (
     Offer,
     Options,
     Phase,
+    Receipt,
     Search,
     SearchResult,
     Unavailable,
     Writer,
     hookimpl,
-    split_passages,
 )
-from hipocampo.services import conversations
 from hipocampo.services.vectors import CENTRED, VECTORS, PassageVectors, StoredVectors
 
 if TYPE_CHECKING:
@@ -33,9 +30,6 @@ if TYPE_CHECKING:
     from hipocampo.plugins.search.vector.phase import VectorPhase
 
 _SECONDS_PER_WRITE = 10.0  # what is left of a very long text is embedded in the background
-_SHORT = 3000  # characters
-
-_begun = threading.local()  # the embedding that this thread's save has begun
 
 
 def _phase(kernel: Kernel, options: Options) -> VectorPhase:
@@ -58,8 +52,10 @@ def _centred(kernel: Kernel, options: Options) -> PassageVectors:
 
 class PgvectorIndex:
     def open(self, memories: Memories) -> StoredVectors | None:
+        from hipocampo.plugins.search.vector.saving import saving
         from hipocampo.plugins.search.vector.store import Vectors
 
+        saving.wait()
         try:
             return Vectors(memories)
         except HipocampoError:  # The embedder is switched off, or its options are wrong.
@@ -108,22 +104,25 @@ def hipocampo_after_search(search: Search, result: SearchResult) -> None:
 
 @hookimpl
 def hipocampo_before_save(memories: Memories, draft: Draft) -> None:
-    """Embed a short note while it is being committed. The embedder's cache keeps the vectors."""
-    kernel, texts = memories.kernel, list(draft.texts.values())
-    if draft.target == conversations.TARGET or sum(map(len, texts)) > _SHORT:
-        return
-    if kernel.embeddings.ready and not kernel.embeddings.failing:
-        pieces = [piece for text in texts for _, piece in split_passages(text)]
-        _begun.finish = kernel.jobs.alongside(partial(kernel.embeddings.embed, pieces, "passage"))
+    from hipocampo.plugins.search.vector.saving import saving
+
+    saving.begin(memories, draft)
+
+
+@hookimpl(trylast=True)
+def hipocampo_after_save(receipt: Receipt) -> None:
+    from hipocampo.plugins.search.vector.saving import saving
+
+    receipt.notices += saving.end()
 
 
 @hookimpl
 def hipocampo_after_write(memories: Memories, passages: range, notices: list[str]) -> None:
     """Embed after the commit, so that neither a slow model nor a dead one can lose a save."""
     from hipocampo.plugins.search.vector.backfill import JOB, Backfill, kinds_among
+    from hipocampo.plugins.search.vector.saving import postponed, saving
 
-    finish = vars(_begun).pop("finish", None)
-    if not passages:
+    if not passages or saving.store(memories, passages):
         return
     kernel, (has_notes, has_conversations) = memories.kernel, kinds_among(memories, passages)
     if has_conversations:  # They are left to the job, so that a hook or an import never waits.
@@ -133,16 +132,13 @@ def hipocampo_after_write(memories: Memories, passages: range, notices: list[str
     try:
         if kernel.serving and kernel.embeddings.failing:
             raise Unavailable("The embedder is not answering.")  # the job waits for it instead
-        if finish:
-            with suppress(HipocampoError):  # Filling meets it again, and knows what to do.
-                finish()
         backfill = Backfill(memories)
         fill = backfill.fill_notes if has_conversations else backfill.fill
         if fill(passages, _SECONDS_PER_WRITE):
             return
         notices.append("Its meaning can be found once all of it is embedded.")
     except HipocampoError as error:
-        notices.append(f"It is stored, and gets its vector later. {memories.explain(error)}")
+        notices.append(postponed(memories, error))
     kernel.jobs.wake(JOB)
 
 

@@ -113,11 +113,7 @@ class Backfill:
         while after < last:
             if time.monotonic() > deadline or memories.kernel.jobs.stopping.is_set():
                 return False
-            rows = memories.sql.prepared.all(
-                f"SELECT p.id, p.text {self._missing} ORDER BY p.id LIMIT {size}",
-                after=after,
-                last=last,
-            )
+            rows = self.first_missing(range(after + 1, last + 1), size)
             if not rows:
                 if not after:
                     self.vectors.adopt()
@@ -134,6 +130,14 @@ class Backfill:
             if len(passages) > _BATCH:
                 memories.progress("Embedding", after - passages.start + 1, len(passages))
         return True
+
+    def first_missing(self, passages: range, count: int = _BULK_BATCH) -> list[Any]:
+        """The `id`, `key` and `text` of the first of these passages that lack a vector."""
+        return self._memories.sql.prepared.all(
+            f"SELECT p.id, p.key, p.text {self._missing} ORDER BY p.id LIMIT {count:d}",
+            after=passages.start - 1,
+            last=passages.stop - 1,
+        )
 
     def take_lease(self) -> bool:
         """Claim the work for a while, so that other processes do not repeat it."""

@@ -44,6 +44,7 @@ class CatchingUp:
         namespace, now = search.memories.namespace, time.monotonic()
         if (
             result.confidence >= GOOD_MATCH
+            or not search.memories.kernel.embeddings.enabled
             or search.request.probe
             or search.request.hurried
             or now - self._reminded.get(namespace, -math.inf) < _BETWEEN_REMINDERS

@@ -6,10 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from hipocampo import Kernel, Memories, Options, Search
 from hipocampo.plugins.search.vector.background import background_of
 from hipocampo.plugins.search.vector.finding import Finder
 from hipocampo.plugins.search.vector.rows import Rows, Vector
+from hipocampo.plugins.search.vector.saving import saving
 from hipocampo.plugins.search.vector.store import Vectors
 
 FOUND = "vectors_found"
@@ -30,6 +33,7 @@ class CentredVectors:
     def of_passages(self, memories: Memories, passages: Sequence[int]) -> dict[int, Vector]:
         if not self._kernel.embeddings.enabled:
             return {}
+        saving.wait()
         return self._centre(Vectors(memories).of_passages(passages))
 
     def in_search(self, search: Search, passages: Sequence[int]) -> dict[int, Vector]:
@@ -44,10 +48,15 @@ class CentredVectors:
         if not self._kernel.embeddings.enabled:
             return {}
         vectors = Vectors(memories)
-        if not len((own := vectors.of_passages([passage])).keys):
+        if (own := saving.only(memories, passage)) is None:
+            saving.wait()
+            own = vectors.of_passages([passage])
+        if not len(own.keys):
             return {}
         stored = memories.catalogue.counters().live_passages
-        return self._centre(own.joined(vectors.nearest_vectors(own.vectors[0], count + 1, stored)))
+        near = vectors.nearest_vectors(own.vectors[0], count + 1, stored)
+        others = np.flatnonzero(near.passages != passage)[:count]
+        return self._centre(own.joined(near.take(others)))
 
     def _centre(self, rows: Rows) -> dict[int, Vector]:
         if not len(rows.keys):

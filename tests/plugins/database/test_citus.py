@@ -129,22 +129,26 @@ def test_a_search_runs_on_one_shard_with_its_indexes_and_settings(sharded, monke
     )
     memories.reindex()
     memories.search("warm up")
-    plans, run = [], psycopg.Connection.execute
+    plans, run = [], psycopg.Cursor.execute
 
-    def explained(connection, query, params=None, **options):
+    def explained(cursor, query, params=None, **options):
         if "hipocampo." in query and query.split()[0] in ("SELECT", "WITH"):
-            with connection.transaction():
+            with cursor.connection.transaction(), cursor.connection.cursor() as own:
                 if "halfvec(" in query:
                     # So few rows are quicker sorted; what matters is that the index can be used.
-                    run(connection, "SET LOCAL citus.propagate_set_commands = 'local'")
-                    run(connection, "SET LOCAL enable_sort = off")
-                plan = run(connection, f"EXPLAIN ANALYZE {query}", params)
+                    run(own, "SET LOCAL citus.propagate_set_commands = 'local'")
+                    run(own, "SET LOCAL enable_sort = off")
+                plan = run(own, f"EXPLAIN ANALYZE {query}", params)
                 plans.append("\n".join(line for (line,) in plan))
-        return run(connection, query, params, **options)
+        return run(cursor, query, params, **options)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(psycopg.Connection, "execute", explained)
-        results = [memories.search(query) for query in ("no space left", '"zxqv_absent" tikcet')]
+    kernel.caches.clear()  # The first search then uses the index, and later ones fill the cache.
+    results = []
+    for query, project in [("no space left", None), ('"zxqv_absent" tikcet', "shop")] * 2:
+        with monkeypatch.context() as patch:
+            patch.setattr(psycopg.Cursor, "execute", explained)
+            results.append(memories.search(query, project=project))
+        memories.save("memoria_vectorial", f"Search number {len(results)} is over")
     assert [notice for result in results for notice in result.notices if "failed" in notice] == []
     assert "disk" in results[0].hits[0].content
 

@@ -12,6 +12,7 @@ from searching import LABELLED, NOTES, TECHNICAL, filler, found, ids, store
 from hipocampo import GOOD_MATCH, InvalidInput
 from hipocampo.core.search import filters
 from hipocampo.plugins.search.vector import calibration
+from hipocampo.plugins.search.vector import finding
 from hipocampo.plugins.search.vector import store as vector_store
 
 PAIRS = [(note, query) for note, *queries in LABELLED["notes"] for query in queries]
@@ -298,6 +299,7 @@ def test_a_filter_loses_no_match(memories, monkeypatch, large):
     if large:
         monkeypatch.setattr(vector_store, "EXACT_UP_TO", 0)
         monkeypatch.setattr(filters, "NARROW", 0)
+        monkeypatch.setattr(finding, "LARGEST_SCOPE", 0)
     labels = {"project": "p", "session_id": "s", "memory_type": "decision", "code": "c"}
     [wanted] = store(
         memories, "Oranges need a cold room", categories=["x"], happened_at="2020-02-02", **labels
