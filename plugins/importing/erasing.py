@@ -44,9 +44,8 @@ def _clear_source_names(sql: Sql, keys: list[int]) -> list[int]:
 
     This also covers imports whose memories were erased by a release that left such names.
     """
-    changes = (
-        "SELECT 1 FROM hipocampo.changes c WHERE c.namespace = o.namespace AND c.operation = o.id"
-    )
+    changes = """SELECT 1 FROM hipocampo.changes c
+                 WHERE c.namespace = %(namespace)s AND c.operation = o.id"""
     emptied = sql.column(
         f"""UPDATE hipocampo.operations o SET summary = ''
             WHERE namespace = %(namespace)s AND kind = 'import' AND summary <> ''
