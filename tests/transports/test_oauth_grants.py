@@ -27,8 +27,11 @@ def wait(memories):
     """Moves the grants' times back, as if this much time had passed."""
 
     def wait(**time):
-        columns = ("access_expires_at", "former_access_expires_at", "renewed_at", "expires_at")
-        earlier = ", ".join(f"{name} = {name} - %(time)s" for name in columns)
+        # Citus refuses arithmetic that depends on the session's zone.
+        earlier = ", ".join(
+            f"{name}_at = timezone('UTC', timezone('UTC', {name}_at) - %(time)s)"
+            for name in ("access_expires", "former_access_expires", "created", "renewed", "expires")
+        )
         memories.sql.run(
             f"UPDATE hipocampo.grants SET {earlier} WHERE namespace = %(namespace)s",
             time=timedelta(**time),
@@ -179,6 +182,23 @@ def test_too_many_grants_end_only_that_tokens_least_used(app, tokens, token, mem
     busy, idle = app.sign_in(token), app.sign_in(token)
     busy, new = app.refresh(busy).json(), app.sign_in(token)
     assert [app.opens(each) for each in (neighbour, busy, idle, new)] == [True, True, False, True]
+
+
+def test_a_token_consents_only_so_often_in_a_day(app, tokens, token, memories, monkeypatch, wait):
+    monkeypatch.setattr(grants, "MAX_CONSENTS_A_DAY", 2)
+    kept = app.sign_in(token)
+    app.post("/revoke", token=app.sign_in(token)["access_token"])
+    assert "2 sign-ins in 24 hours" in app.consent(token).text
+    assert app.opens(kept) and app.opens(app.sign_in(tokens.create(memories.namespace)))
+    wait(hours=24)
+    assert app.opens(app.sign_in(token))
+
+
+def test_a_refresh_that_overlaps_a_revocation_revives_nothing(app, host, token):
+    pair, store = app.sign_in(token), grants.Grants(host)
+    found = store.find("refresh", pair["refresh_token"])
+    store.end(found.namespace, found.id)
+    assert store.renew(pair["refresh_token"]) is None and not app.opens(pair)
 
 
 def test_no_secret_is_stored_or_logged(web, token, memories, caplog):

@@ -19,9 +19,12 @@ IDLE_LIFE = timedelta(days=90)
 RACE = timedelta(seconds=30)
 """Two requests of one client may try the same refresh token this far apart."""
 MAX_GRANTS = 100
+MAX_CONSENTS_A_DAY = 200
+"""Each ended grant leaves a tombstone for good, so one token may not make them without limit."""
 
 _ENDED = "grant"
 _ONE = "g.namespace = %(namespace)s AND g.id = %(id)s"
+_RECENT = "created_at > now() - interval '24 hours'"
 _HAS_TOKEN = "t.namespace = g.namespace AND t.sha256 = g.token_sha256"
 _LIVE = f"hipocampo.grants g JOIN hipocampo.tokens t ON {_HAS_TOKEN} WHERE g.expires_at > now()"
 _RECORD = """g.id, g.namespace, t.id AS token, t.read_only, g.client_name, g.redirect_uri,
@@ -35,6 +38,10 @@ _RECOGNISES: dict[Kind, str] = {
 }
 
 log = logging.getLogger(__name__)
+
+
+class TooManyConsents(Exception):
+    """A token has reached `MAX_CONSENTS_A_DAY`."""
 
 
 class Label(NamedTuple):
@@ -93,14 +100,16 @@ class Grants:
         """Record a consent that was given with this token, and return its code."""
         label, sql = Label("code", namespace, secrets.token_hex(8), ""), self._sql(namespace)
         code = label.mint()
-        drop_dead(sql)
-        for least_used in sql.column(
-            """SELECT id FROM hipocampo.grants
-               WHERE namespace = %(namespace)s AND token_sha256 = %(token)s
-               ORDER BY renewed_at DESC OFFSET %(keep)s""",
+        _drop_dead(sql)
+        earlier = sql.all(
+            f"""SELECT id, expires_at > now() AS live, {_RECENT} AS recent FROM hipocampo.grants
+                WHERE namespace = %(namespace)s AND token_sha256 = %(token)s
+                ORDER BY renewed_at DESC""",
             token=digest(token),
-            keep=MAX_GRANTS - 1,
-        ):
+        )
+        if sum(each.recent for each in earlier) >= MAX_CONSENTS_A_DAY:
+            raise TooManyConsents(f"A token can allow {MAX_CONSENTS_A_DAY} sign-ins in 24 hours.")
+        for least_used in [each.id for each in earlier if each.live][MAX_GRANTS - 1 :]:
             self.end(namespace, least_used)
         row = {"id": label.id, "token_sha256": digest(token), "code_sha256": digest(code)}
         expiry = sql.value("SELECT now()") + CODE_LIFE  # Servers' own clocks may differ.
@@ -138,7 +147,8 @@ class Grants:
                     access_expires_at = now() + %(access_life)s,
                     former_refresh_sha256 = refresh_sha256, refresh_sha256 = %(refresh)s,
                     family_sha256 = %(family)s, renewed_at = now(), expires_at = now() + %(life)s
-                WHERE {_ONE} AND coalesce(refresh_sha256, code_sha256) = %(spent)s""",
+                WHERE {_ONE} AND expires_at > now()
+                  AND coalesce(refresh_sha256, code_sha256) = %(spent)s""",
             **spent,
             access=digest(pair.access),
             refresh=digest(pair.refresh),
@@ -194,26 +204,27 @@ class Grants:
         return self._kernel.database.autocommit(namespace)
 
 
-def drop_dead(sql: Sql) -> None:
-    """Delete the grants that have expired, or whose token is gone. Neither kind opens anything."""
+def _drop_dead(sql: Sql) -> None:
+    """Delete the grants that open nothing and no longer count towards a token's daily limit."""
     sql.run(
-        """DELETE FROM hipocampo.grants WHERE namespace = %(namespace)s
-            AND (expires_at <= now() OR token_sha256 NOT IN (
+        f"""DELETE FROM hipocampo.grants WHERE namespace = %(namespace)s
+            AND ((expires_at <= now() AND NOT {_RECENT}) OR token_sha256 NOT IN (
                 SELECT sha256 FROM hipocampo.tokens WHERE namespace = %(namespace)s))"""
     )
 
 
 def end_again(sql: Sql) -> None:
-    """Remove the ended grants that a backup has brought back."""
+    """End once more the grants that a backup has brought back."""
     ids = sql.column("SELECT id FROM hipocampo.grants WHERE namespace = %(namespace)s")
     ended = Tombstones(sql, _ENDED).among(map(digest, ids))
     _end([each for each in ids if digest(each) in ended], sql)
-    drop_dead(sql)
+    _drop_dead(sql)
 
 
 def _end(ids: list[str], sql: Sql) -> None:
     sql.run(
-        "DELETE FROM hipocampo.grants WHERE namespace = %(namespace)s AND id = ANY(%(ids)s)",
+        "UPDATE hipocampo.grants SET expires_at = 'epoch' "
+        "WHERE namespace = %(namespace)s AND id = ANY(%(ids)s)",
         ids=ids,
     )
     Tombstones(sql, _ENDED).add(map(digest, ids))

@@ -24,7 +24,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from hipocampo import Kernel
 from hipocampo.transports.http import RESOURCE_METADATA, Route, address_of, is_loopback
 from hipocampo.transports.tokens.oauth.clients import HashedSecrets, client_with
-from hipocampo.transports.tokens.oauth.grants import Consent, Grants
+from hipocampo.transports.tokens.oauth.grants import Consent, Grants, TooManyConsents
 from hipocampo.transports.tokens.oauth.pages import consent_page, error_page
 from hipocampo.transports.tokens.oauth.provider import Provider, Queue
 from hipocampo.transports.tokens.store import Tokens
@@ -81,7 +81,10 @@ class OAuth:
         form, answer = await request.form(), {"error": "access_denied"}
         if form.get("decision") != "deny":
             token = str(form.get("token", "")).strip().removeprefix("Bearer ")
-            code = await self._queue.run(request, partial(self._allow, token, provider.asked))
+            try:
+                code = await self._queue.run(request, partial(self._allow, token, provider.asked))
+            except TooManyConsents as refusal:
+                return page(f"{refusal} Try again later, or use another token.")
             if code is None:
                 return page("That token is unknown or revoked, or it opens no memories.")
             answer = {"code": code}
