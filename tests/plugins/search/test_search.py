@@ -11,8 +11,7 @@ from searching import LABELLED, NOTES, TECHNICAL, filler, found, ids, store
 
 from hipocampo import GOOD_MATCH, InvalidInput
 from hipocampo.core.search import filters
-from hipocampo.plugins.search.vector import calibration
-from hipocampo.plugins.search.vector import finding
+from hipocampo.plugins.search.vector import calibration, finding
 from hipocampo.plugins.search.vector import store as vector_store
 
 PAIRS = [(note, query) for note, *queries in LABELLED["notes"] for query in queries]
