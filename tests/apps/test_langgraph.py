@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from inspection import tables_holding
@@ -37,11 +37,11 @@ def plain(result):
 
 
 def pass_minutes(store, minutes):
-    store.memories.sql.run(
-        """UPDATE hipocampo.langgraph_items SET expires_at = expires_at - %(by)s * interval '1 min'
-           WHERE namespace = %(namespace)s""",
-        by=minutes,
-    )
+    sql, table = store.memories.sql, "hipocampo.langgraph_items"
+    here = "namespace = %(namespace)s AND ttl IS NOT NULL"
+    for key, expires_at in sql.all(f"SELECT key, expires_at FROM {table} WHERE {here}"):
+        sooner = {"key": key, "at": expires_at - timedelta(minutes=minutes)}
+        sql.run(f"UPDATE {table} SET expires_at = %(at)s WHERE {here} AND key = %(key)s", **sooner)
 
 
 def test_it_answers_seeded_operations_as_the_in_memory_store_does(make_kernel):

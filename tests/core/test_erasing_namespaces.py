@@ -1,12 +1,13 @@
 """Erasing a whole namespace, from every table and from the backups."""
 
 import zipfile
+from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
 from talking import keep, said
 
-from hipocampo import InvalidInput, kinds, no_progress
+from hipocampo import DatabaseError, InvalidInput, kinds, no_progress
 from hipocampo.plugins.database.backup.dump import back_up_kernel
 from hipocampo.plugins.database.backup.restore import restore
 from hipocampo.plugins.database.backup.shelf import Shelf
@@ -16,6 +17,7 @@ from hipocampo.transports.tokens import Tokens
 _COLUMNS = """
     SELECT table_name, column_name FROM information_schema.columns
     WHERE table_schema = 'hipocampo' AND table_name <> 'migrations'"""
+_PLACEHOLDERS = {"ARRAY": "{}", "jsonb": "{}", "timestamp": "2026-03-14", "uuid": "0" * 32}
 
 
 def rows_by_table(memories):
@@ -38,6 +40,20 @@ def live_in(memories):
     return Tokens(memories.kernel).create(memories.namespace)
 
 
+def fill_the_other_tables(memories):
+    """Give each table that is still empty a row of placeholders, if its constraints allow one."""
+    for table in [table for table, count in rows_by_table(memories).items() if not count]:
+        needed = memories.sql.all(
+            """SELECT column_name, data_type FROM information_schema.columns
+               WHERE table_schema = 'hipocampo' AND table_name = %(table)s
+                 AND is_nullable = 'NO' AND column_default IS NULL""",
+            table=table,
+        )
+        row = {name: _PLACEHOLDERS.get(kind.split()[0], "1") for name, kind in needed}
+        with suppress(DatabaseError):
+            memories.sql.insert(f"hipocampo.{table}", [row])
+
+
 def test_every_table_but_the_ledger_has_a_namespace(memories):
     """A table without one would be out of the reach of an erase."""
     assert set(rows_by_table(memories)) == {table for table, _ in memories.sql.all(_COLUMNS)}
@@ -47,8 +63,10 @@ def test_no_table_keeps_a_row_and_a_neighbour_keeps_all(kernel, memories):
     neighbour = kernel.memories(f"{memories.namespace}/other")
     token = live_in(memories)
     live_in(neighbour)
+    fill_the_other_tables(memories)
     own, others = rows_by_table(memories), rows_by_table(neighbour)
     wanted = ["operations", "versions", "checkpoints", "vectors", "conversations", "tokens"]
+    wanted += ["grants", "langgraph_items", "query_log", "recalls", "tombstones"]
     assert [table for table in wanted if not own[table]] == []
     with pytest.raises(InvalidInput, match="read-only"):
         kernel.memories(memories.namespace, read_only=True).erase_namespace()
