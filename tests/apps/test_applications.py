@@ -46,7 +46,7 @@ def test_a_recall_is_whole_dated_and_scored_and_silent_off_the_subject(memory, u
 
     nothing = memory.recall("kubernetes ingress timeout", user=user)
     assert nothing == [] and str(nothing) == ""
-    assert memory.recall("kubernetes ingress timeout", user=user, min_score=0)
+    assert "loose match]" in str(memory.recall("ingress timeout", user=user, min_score=0))
     assert [each.score for each in memory.recall(user=user)] == [None, None]
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -27,7 +28,7 @@ class _Request(BaseModel):
 class Found(NamedTuple):
     memory: int
     """The key of its memory."""
-    expires: bool
+    ttl: timedelta | None
     item: dict[str, Any]
     """The arguments of LangGraph's `Item`."""
     score: float | None = None
@@ -55,14 +56,18 @@ def paths(sql: Sql, prefix: Path) -> list[Path]:
 
 def refresh(sql: Sql, found: Sequence[Found]) -> None:
     """Start the time to live of these items again."""
-    if keys := [each.memory for each in found if each.expires]:
-        sql.run(
-            """UPDATE hipocampo.langgraph_items SET expires_at = %(now)s + ttl
-               WHERE namespace = %(namespace)s AND key = ANY(%(keys)s)
-                 AND ttl IS NOT NULL AND expires_at > %(now)s""",
-            keys=keys,
-            now=datetime.now(UTC),
-        )
+    now = datetime.now(UTC)
+    # Citus cannot add an interval to a column in an UPDATE, so the sum is made here.
+    sql.run_each(
+        """UPDATE hipocampo.langgraph_items SET expires_at = %(until)s
+           WHERE namespace = %(namespace)s AND key = %(key)s
+             AND ttl = %(ttl)s AND expires_at > %(now)s""",
+        (
+            {"key": each.memory, "ttl": each.ttl, "now": now, "until": now + each.ttl}
+            for each in sorted(found, key=attrgetter("memory"))
+            if each.ttl
+        ),
+    )
 
 
 class Selection:
@@ -129,7 +134,7 @@ def _read(sql: Sql, condition: str, /, **params: Any) -> list[Found]:
     return [
         Found(
             row.key,
-            row.ttl is not None,
+            row.ttl,
             {
                 "namespace": encoding.read_path(row.path),
                 "key": encoding.from_bytes(row.name),

@@ -10,6 +10,8 @@ from typing import Any
 from hipocampo import Filters, Hit, Memories, SearchResult, json_condition, parse, times
 from hipocampo.services.later import MARKER, RELATION, unmarked
 
+_LOOSE = 50.0  # A memory that is surely on the subject scores about 55.
+
 
 @dataclass(frozen=True)
 class Recollection:
@@ -30,7 +32,8 @@ class Recollection:
     """Those statements, latest first, except any that the metadata filter leaves out."""
 
     def __str__(self) -> str:
-        warning = ", may be outdated" if self.outdated else ""
+        warning = ", loose match" if self.score is not None and self.score < _LOOSE else ""
+        warning += ", may be outdated" if self.outdated else ""
         lines = [f"[{self.date}{warning}] {_one_line(self.excerpt)}"]
         lines += [f"  {MARKER} later: {each}" for each in self.later]
         return "\n".join(lines)
