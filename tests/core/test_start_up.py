@@ -32,7 +32,7 @@ Kernel.start_background, entry._START_UP = report, 600
 entry.run()
 """
 LIBRARIES = {
-    *("hipocampo", "pluggy", "stevedore", "platformdirs", "pydantic_settings", "dotenv", "Stemmer"),
+    *("hipocampo", "pluggy", "stevedore", "platformdirs", "pydantic_settings", "dotenv"),
     *("anyio", "click", "mcp", "mcp_types", "pydantic", "sniffio", "opentelemetry"),  # the SDK's
 }
 
@@ -44,7 +44,7 @@ def test_a_server_answers_before_it_imports_any_other_library(environment):
         server.stdin.flush()
         modules, collecting = json.loads(server.stderr.read())
     libraries = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names
-    assert {name for name in libraries if not name.startswith(("_", "cython"))} - LIBRARIES == set()
+    assert {name for name in libraries if not name.startswith("_")} - LIBRARIES == set()
     assert not collecting
 
 

@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, count
 
 from hipocampo import Filters, HipocampoError, Memory, Search, SearchResult, Sql, Writer
-from hipocampo.plugins.text.quoting import Quotations, strings
 from hipocampo.services.query_log import LoggedSearch
 
 LONGEST_QUERY = 500
@@ -85,6 +84,8 @@ class QueryLog:
 
 def purge(writer: Writer, memories: Sequence[Memory]) -> None:
     """Drop every search that returned one of them, or whose query or filters quote any version."""
+    from hipocampo.plugins.text.quoting import Quotations, strings
+
     sql, keys = writer.sql, [each.key for each in memories]
     sql.run(f"DELETE FROM hipocampo.query_log WHERE {_HERE} AND hits && %(k)s::bigint[]", k=keys)
     if not (rows := sql.all(f"SELECT at, query, filters FROM hipocampo.query_log WHERE {_HERE}")):
