@@ -43,6 +43,7 @@ _ROLES = {
     words[0]: re.compile(rf"\b(?:{'|'.join(words)})\b")
     for words in (re.split(r"(?<!\\) ", line) for line in _PEOPLE.strip().splitlines())
 }
+_ANY_ROLE = re.compile(rf"\b(?:{'|'.join(each.pattern[2:] for each in _ROLES.values())})")
 _OWNER = r"(?:my|our|his|her|(?:the )?user's|mi|su|nuestr[oa]|el|la)"
 _DESCRIBED = r"(?:(?:best|older|younger|little|big|eldest|youngest|mejor) )?"
 _OPENS_WITH_ROLE = re.compile(rf"(?:{_OWNER} )?{_DESCRIBED}(\w+(?:[- ]in[- ]law)?)")
@@ -114,8 +115,8 @@ def introduces_user(text: str, name: str) -> bool:
 
 
 def _roles(folded: str) -> set[str]:
-    found = set()
-    for role, pattern in _ROLES.items():
+    found: set[str] = set()
+    for role, pattern in _ROLES.items() if _ANY_ROLE.search(folded) else ():
         # A match is removed, so that a brother-in-law is not also a brother.
         folded, count = pattern.subn(" ", folded)
         if count:
