@@ -113,6 +113,12 @@ def test_a_value_comes_back_exactly(store, value):
         assert (item.namespace, item.key, ascii(item.value)) == (where, key, ascii(value))
 
 
+def test_a_value_may_be_longer_than_a_memory(store):
+    value = {"title": "The ferry timetable", "scan": "page " * 220_000}
+    store.put(ANA, "long", value, index=["title"])
+    assert store.search(ANA, query="ferry")[0].value == value
+
+
 def test_a_secret_is_kept_in_the_value_and_nowhere_else(store, memories):
     value = {"site": "the bank", "password": SECRET}
     store.put(ANA, "all", value)

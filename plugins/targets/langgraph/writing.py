@@ -17,6 +17,7 @@ from hipocampo.plugins.targets.langgraph.encoding import Path
 Selector = Callable[[dict[str, Any]], list[str]]
 """Takes from a value the texts that search should cover."""
 
+_LONGEST_TEXT = fields.MAX_TEXT // 2  # This leaves room for the labels of masked secrets.
 _LONGEST_TTL = 1000 * 365 * 24 * 60  # minutes
 _PUT = """
     INSERT INTO hipocampo.langgraph_items AS item
@@ -60,15 +61,15 @@ def prepare(
         "path": encoding.path_text(path),
         "name": encoding.to_bytes(key),
         "fields": json.dumps(encoding.comparable(value, "value")),
-        "value": (stored := encoding.value_bytes(value)),
+        "value": encoding.value_bytes(value),
     }
     draft = {"target": memories.kernel.settings.target, "content": "A LangGraph item."}
     text = ""
     if select:
         # As metadata, each value is masked with its name in view, such as `password`.
-        plain = {"value": json.loads(encoding.from_bytes(stored))}
+        plain = {"value": _clipped(value)}
         masked = memories.prepare(draft | {"metadata": plain}, []).metadata["value"]
-        text = "\n".join(select(masked)).strip()[: fields.MAX_TEXT // 2]
+        text = "\n".join(select(masked)).strip()[:_LONGEST_TEXT]
     labels = {
         "content": text or draft["content"],
         "project": "/".join(path)[: fields.MAX_LABEL // 2],
@@ -121,6 +122,15 @@ def write(writer: Writer, changes: Mapping[bytes, Entry | None]) -> None:
         writer.sql.run(_DELETE, digests=deleted)
     if rows or deleted:
         writer.record(NAME, {})  # An undo would restore the memories, but not the values.
+
+
+def _clipped(value: Any) -> Any:
+    """A copy whose texts fit in a memory."""
+    if isinstance(value, Mapping):
+        return {key: _clipped(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_clipped(item) for item in value]
+    return value[:_LONGEST_TEXT] if isinstance(value, str) else value
 
 
 def _memories_of(writer: Writer, digests: Sequence[bytes]) -> dict[bytes, Memory]:
