@@ -123,7 +123,9 @@ class Selection:
                 query, among=among, k=k, offset=offset, min_score=100 * min_score, probe=True
             )
             ranked = result.listing is None
-            scores |= {hit.key: hit.score / 100 if ranked else None for hit in result.hits}
+            scores |= {
+                hit.key: round(hit.score / 100, 3) if ranked else None for hit in result.hits
+            }
             if len(result.hits) < k:
                 break
         return scores
