@@ -7,15 +7,14 @@ import math
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from hipocampo.core.errors import HipocampoError
+from hipocampo.core.helpers import Helpers
 
 T = TypeVar("T")
 
 RETRY_AFTER = 30.0
-_HELPERS = 2  # threads
 _QUIET = 0.3  # A caller has the processor to itself for this many seconds.
 _LONGEST_WAIT = 2.0  # Steady callers slow a job down, but do not stop it.
 
@@ -29,7 +28,7 @@ class Jobs:
         self._alarms: dict[str, threading.Event] = {}
         self._threads: list[threading.Thread] = []
         self._last_caller = -math.inf
-        self._helpers = ThreadPoolExecutor(_HELPERS, "hipocampo-helper")
+        self._helpers = Helpers()
 
     def start(self, jobs: Mapping[str, Callable[[], float | None]]) -> None:
         """Run each job on a thread, and again after the seconds that it returns, until None."""
@@ -49,11 +48,7 @@ class Jobs:
 
         If no thread has taken the work up by then, that function does it, so nobody queues.
         """
-        try:
-            running = self._helpers.submit(work)
-        except RuntimeError:  # The kernel has closed, or the interpreter is exiting.
-            return work
-        return lambda: work() if running.cancel() else running.result()
+        return self._helpers.begin(work)
 
     def make_way(self) -> None:
         """Note that a caller is waiting. The kernel does so for each tool call, search and save."""
@@ -72,7 +67,7 @@ class Jobs:
 
     def stop(self) -> None:
         self.stopping.set()
-        self._helpers.shutdown(wait=False, cancel_futures=True)
+        self._helpers.stop()
         for alarm in self._alarms.values():
             alarm.set()
         deadline = time.monotonic() + 0.5

@@ -172,6 +172,11 @@ class Database:
         finally:
             del self._pinned.connection
 
+    @property
+    def migrating(self) -> bool:
+        """Whether this thread is inside `using`, and so must not wait for another's statements."""
+        return hasattr(self._pinned, "connection")
+
     def connect(self) -> Connection:
         """Open a connection outside the pool, in autocommit, for VACUUM and the like."""
         self.open()

@@ -95,8 +95,12 @@ def _hits(
             field, text = passage.field, passage.text
         found[each.key] = Hit(
             *row[:5],
-            list(row.categories),  # The row is shared, and a caller may change a hit's lists.
-            *row[6:11],
+            categories=list(row.categories),  # The row is shared, and a caller may change a list.
+            project=row.project,
+            session_id=row.session_id,
+            pinned=row.pinned,
+            time=row.time,
+            stated_at=row.stated_at,
             content=text if field == "content" else row.opening,
             partial=row.partial,
             attachment=None if field == "content" else (field, text),

@@ -219,6 +219,7 @@ class Search:
 
     def prepare_upcoming(self) -> None:
         """Let the upcoming phases read what they can already, while this one waits for a model."""
+        self._lookups  # noqa: B018 - After a write, this reads what has changed.
         for name in self.upcoming:
             try:
                 phase = self.memories.kernel.registry.get(kinds.PHASES, name)

@@ -49,7 +49,9 @@ class Finder:
         self._search, self._counters = search, search.counters
         self._vectors, self._state = vectors, state
         self._row = 4 * state.dimensions  # bytes
-        self._resident, self._places = self._resident_scope() or (None, None)
+        found = self._resident_scope()
+        self._resident = found[0] if found else None
+        self._places = found[1] if found else None
 
     def nearest(self, vector: Vector, count: int, scope: Scope) -> Rows:
         """The closest passages, best first. `scope` is that of the search, or a part of it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,8 @@ class Rows(NamedTuple):
     def joined(self, other: Rows) -> Rows:
         if not len(self.keys) or not len(other.keys):  # The vectors of no rows have no width.
             return self if len(self.keys) else other
-        return Rows._make(map(np.concatenate, zip(self, other, strict=True)))
+        pairs: Iterable[Any] = zip(self, other, strict=True)
+        return Rows._make(np.concatenate(pair) for pair in pairs)
 
     def cosines(self, vector: Vector) -> Vector:
         # The @ operator would start BLAS threads that busy-wait, and vecdot does not.

@@ -39,7 +39,7 @@ class Saving(threading.local):
         embeddings, texts = memories.kernel.embeddings, draft.texts.values()
         if draft.target == TARGET or sum(map(len, texts)) > _SHORT:
             return
-        if embeddings.ready and not embeddings.failing:
+        if embeddings.ready and not embeddings.failing and not memories.kernel.database.migrating:
             self._pieces = [piece for text in texts for _, piece in split_passages(text)]
             embed = partial(embeddings.embed, self._pieces, "passage")
             self._embedding = memories.kernel.jobs.alongside(embed)

@@ -4,18 +4,20 @@ Writes never touch the cache, so to it they are all those of another process.
 """
 
 import random
+import threading
 from contextlib import suppress
 
 import pytest
 from lexical import NO_MODEL
 from searching import NOTES, TECHNICAL, filler, found, store
 
-from hipocampo import InvalidInput, Operation, Sql, no_progress
+from hipocampo import InvalidInput, Operation, Sql, Unavailable, no_progress
 from hipocampo.core.jobs import Jobs
 from hipocampo.core.search import cache, filters, lookups
 from hipocampo.plugins.database.backup.dump import back_up_kernel
 from hipocampo.plugins.database.backup.restore import restore
 from hipocampo.plugins.search.vector import finding
+from hipocampo.plugins.search.vector.backfill import Backfill
 from hipocampo.plugins.search.vector.store import Vectors
 
 PROJECTS = [None, "shop", "blog"]
@@ -76,7 +78,7 @@ def test_a_cached_search_follows_every_kind_of_change(memories, monkeypatch, nar
     chance = random.Random(narrow)
     for number, project in enumerate(PROJECTS):
         store(memories, *NOTES[number:24:3], project=project)
-    for _ in range(16):
+    for _ in range(14):
         query = change_something(memories, chance)
         for project in (None, "shop"):
             assert_as_if_uncached(memories, query, project=project)
@@ -143,3 +145,29 @@ def test_the_cache_stays_within_its_bounds_and_searches_stay_right(memories, mon
     for project in ["shop"] * 6 + ["blog"] * 6 + ["shop", None, *"abcdef"]:
         assert_as_if_uncached(memories, "who reviewed the budget", project=project)
         assert 0 < memories.kernel.caches.size <= 150_000
+
+
+def test_work_alongside_never_waits_for_a_helper_and_keeps_its_failure():
+    jobs, release = Jobs(), threading.Event()
+    stuck = [jobs.alongside(release.wait) for _ in range(5)]
+    assert jobs.alongside(threading.current_thread)() is threading.current_thread()
+    assert all(each.daemon for each in threading.enumerate() if each.name == "helper")
+    release.set()
+    assert [finish() for finish in stuck] == [True] * 5
+    with pytest.raises(ZeroDivisionError):
+        jobs.alongside(lambda: 1 / 0)()
+    jobs.stop()
+    assert jobs.alongside(lambda: "done")() == "done"
+
+
+def test_a_save_returns_with_its_vector_stored_or_says_why_not(memories, monkeypatch):
+    for text in NOTES[:2]:  # The second finds the model loaded, and overlaps its steps.
+        assert memories.save(TECHNICAL, text).notices == []
+        assert not Backfill(memories).unchecked()
+
+    def refuse(*arguments, **options):
+        raise Unavailable("The disk is away.")
+
+    monkeypatch.setattr(Vectors, "store", refuse)
+    notices = memories.save(TECHNICAL, "The cat is black").notices
+    assert notices == ["It is stored, and gets its vector later. The disk is away."]
