@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -19,6 +20,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The modules and tests last for the whole run, so the garbage collector can pass them by."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -4,10 +4,9 @@ from datetime import timedelta
 from functools import cache
 from types import SimpleNamespace as Part
 
-import numpy as np
 import pytest
 from authoring_support import ROOT, offering
-from embedder_models import real_vectors
+from embedder_models import remembered_vectors
 from recalling import PORT, WHICH_PORT, Session, logged, note
 from searching import NOTES, store
 
@@ -79,14 +78,15 @@ def settings_for(kind, name, part):
     return settings | {"extra_plugins": {"mine": mine}}
 
 
-@cache
-def vector_of(text):
-    """The cases embed the same texts, so the model reads each only once."""
-    return real_vectors([text])[0]
-
-
 def vectors(texts, purpose):
-    return np.stack([vector_of(text) for text in texts])
+    return remembered_vectors(texts)
+
+
+def with_one_gate(pipeline, name):
+    """All its phases, with only the named one's gate or else the first. Each doubles the tuning."""
+    gated = [step.phase for step in pipeline if step.run_below is not None]
+    kept = name if name in gated else gated[0]
+    return [step.model_dump() if step.phase == kept else step.phase for step in pipeline]
 
 
 def arguments_for(memories, tool):
@@ -117,14 +117,19 @@ def arguments_for(memories, tool):
 def test_every_tool_works_when_a_built_in_is_replaced(
     make_kernel, new_database, caplog, kind, name
 ):
-    part = Replacement()
-    kernel = make_kernel(database_url=new_database(), **settings_for(kind, name, part))
-    if kind != "embedders":  # This spares each case a load of the model.
-        local = kernel.embeddings.embedder
-        local.load, local.embed = lambda progress: None, vectors
-    if name != "rerank":
-        reranker = Part(load=lambda progress: None, score=lambda query, texts: [0.0] * len(texts))
-        kernel.registry._parts["rerankers", "cross-encoder"] = reranker
+    part, url = Replacement(), new_database()
+
+    def start(**settings):
+        kernel = make_kernel(database_url=url, **settings_for(kind, name, part), **settings)
+        if kind != "embedders":  # This spares each case a load of the model.
+            local = kernel.embeddings.embedder
+            local.load, local.embed = lambda progress: None, vectors
+        if name != "rerank":
+            reranker = Part(load=lambda progress: None, score=lambda _, texts: [0.0] * len(texts))
+            kernel.registry._parts["rerankers", "cross-encoder"] = reranker
+        return kernel
+
+    kernel = start()
     memories = kernel.memories()
     memories.save_all(
         [{"target": "memoria_vectorial", "content": t, "happened_at": "2020-01-01"} for t in TEXTS]
@@ -143,7 +148,9 @@ def test_every_tool_works_when_a_built_in_is_replaced(
     assert part.used
     if kind not in ("tasks", "policies"):
         # Tuning replays searches, which use the part, and the store was too small for that.
-        sibling = kernel.memories("tuned")
+        shipped = kernel.pipelines[kernel.settings.pipeline]
+        tuned = start(pipeline="tuned", pipelines={"tuned": with_one_gate(shipped, name)})
+        sibling = tuned.memories("tuned")
         store(sibling, *NOTES)
         [report] = sibling.call("hipocampo_tune").data["pipelines"]
         assert "after" in report, "Nothing was fitted."

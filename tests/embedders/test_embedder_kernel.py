@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from embedder_models import real_vectors
+from embedder_models import remembered_vectors
 from embedder_servers import EmbeddingService, altered, each_vector, refusal
 
 from hipocampo.core import embedding
@@ -34,9 +34,9 @@ FAULTS = {
 def service(monkeypatch):
     monkeypatch.setattr(embedding, "REST_AFTER_FAILURE", 0)
     monkeypatch.setattr(backlog, "_RETRY_SECONDS", 0.05)
-    real_vectors(["loaded before any deadline runs"])
+    remembered_vectors(["loaded before any deadline runs"])
     # Each ranks as the real model does; mixed, they would put the best match last.
-    models = {"first": real_vectors, "second": lambda texts: -real_vectors(texts)}
+    models = {"first": remembered_vectors, "second": lambda texts: -remembered_vectors(texts)}
     with EmbeddingService("nim", models, KEY) as service:
         yield service
 
@@ -127,7 +127,7 @@ def test_one_rejected_text_does_not_block_the_others(service, connect):
 @pytest.mark.parametrize("value", [0, np.nan])
 def test_a_text_that_never_gets_a_sound_vector_does_not_block_the_others(service, connect, value):
     def model(texts):
-        return np.where([[text == "???"] for text in texts], value, real_vectors(texts))
+        return np.where([[text == "???"] for text in texts], value, remembered_vectors(texts))
 
     service.models["first"] = model
     memories = connect()

@@ -34,3 +34,13 @@ def default_embedder():
 
 def real_vectors(texts):
     return default_embedder().embed(texts, "passage")
+
+
+@cache
+def _vector_of(text):
+    return real_vectors([text])[0]
+
+
+def remembered_vectors(texts):
+    """The same vectors. Many tests embed the same texts, and the model reads each only once."""
+    return np.stack([_vector_of(text) for text in texts])

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 from anyio.from_thread import start_blocking_portal
-from embedder_models import real_vectors
+from embedder_models import remembered_vectors
 from embedder_servers import EmbeddingService, refusal
 from mcp_hosts import ask, serving
 from playwright.sync_api import expect, sync_playwright
@@ -27,7 +27,7 @@ expect.set_options(timeout=20_000)
 
 @pytest.fixture(scope="package")
 def embedder():
-    with EmbeddingService("openai", {"real": real_vectors}) as service:
+    with EmbeddingService("openai", {"real": remembered_vectors}) as service:
         service.fault = refusal(403)
         yield service
 
