@@ -41,6 +41,8 @@ class Entry:
     """A live memory with one of these fingerprints already says the same."""
     versions: Sequence[Memory] = ()
     """Every version of a restored memory. It is empty for other records."""
+    twins: Sequence[bytes] = ()
+    """The digests of the source's earlier memories that began with the very same save."""
 
     def follow(self, former: Entry | None) -> None:
         """Be known also as `former`, which is an earlier release's reading of the same record."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any, Literal
 
-from hipocampo import Catalogue, Memory, Sql, Tombstones
+from hipocampo import Catalogue, Memory, Sql
 from hipocampo.plugins.importing.entries import Batch, Earlier, Entry
+from hipocampo.plugins.importing.histories import Histories, state
 from hipocampo.plugins.importing.keeping_out import Erased
 
 _ERASED = -1  # This replaces the version in the table `imported`.
@@ -26,6 +26,8 @@ class Plan:
     """True when the table `imported` needs no new row for it."""
     shared_versions: int = -1
     """How many of a restored memory's versions to pass over; by default, all but the last."""
+    keeps_relations: bool = False
+    """Whether the stored memory's duplicates and distinctions are added to those versions."""
 
 
 class Matcher:
@@ -35,6 +37,7 @@ class Matcher:
         entries = [*batch.entries, *batch.referenced]
         ids = [id for each in entries for id in (each.id, *each.references) if id]
         digests = {name for each in entries for name in (each.digest, each.former_digest) if name}
+        digests.update(twin for each in entries for twin in each.twins)
         rows = ledger(sql, "digest", list(digests))
         self._by_digest = {row.digest: row for row in rows}
         self._erased = Erased(sql, entries)
@@ -63,10 +66,7 @@ class Matcher:
         self.taken = {*self._by_id, *(row.id for row in ledger(sql, "id", ids))}
         changed = [memory.key for memory in found if memory.version > 1]
         self._undone = catalogue.left_by_an_undone_import(changed)
-        restoring = any(each.versions for each in entries)
-        self._history = catalogue.history(changed) if changed and restoring else {}
-        identities = [memory.identity() for memory in found] if restoring else []
-        self._redacted = Tombstones(sql, Tombstones.REDACTED).among(identities)
+        self._histories = Histories(sql, catalogue, fresh, self._erased)
         prints = [each for entry in entries for each in entry.fingerprints]
         repeated = catalogue.where(
             "(fingerprint = ANY(%(all)s) OR own_fingerprint = ANY(%(all)s)) AND status = 'live'",
@@ -151,26 +151,19 @@ class Matcher:
         stored = self._by_id.get(row.id) if row else None
         return row if stored and entry.saved_at in (None, stored.saved_at) else None
 
-    def _compare_histories(self, entry: Entry, stored: Memory | None) -> Plan | None:
+    def _compare_histories(self, entry: Entry, likely: Memory | None) -> Plan | None:
         """Plan for an exported copy of a stored memory. Return None if their histories diverge."""
-        if stored is None or stored.saved_at != entry.versions[-1].saved_at:
+        claimed = {row.id for twin in entry.twins if (row := self._by_digest.get(twin))}
+        if not (overlap := self._histories.overlap(entry, likely, claimed)):
             return None
-        ours = self._erased.without_copies([*self._history.get(stored.key, []), stored])
-        # Masking a secret rewrites versions, so only their times still match an earlier export's.
-        state = attrgetter("changed_at") if stored.identity() in self._redacted else _state
-        if any(state(a) != state(b) for a, b in zip(ours, entry.versions, strict=False)):
-            return None
-        if len(entry.versions) <= len(ours):
+        stored, shared, keeps_relations = overlap
+        if shared == len(entry.versions):
             return Plan(entry, "present", stored, stored.id, noted=True)
-        return Plan(entry, "updated", stored, stored.id, shared_versions=len(ours))
-
-
-def _state(memory: Memory) -> tuple[bytes, str]:
-    return memory.fingerprint(), memory.status
+        return Plan(entry, "updated", stored, stored.id, False, shared, keeps_relations)
 
 
 def _change(entry: Entry, memory: Memory) -> Plan:
-    if _state(memory) == (entry.draft.fingerprint(), entry.status):
+    if state(memory) == (entry.draft.fingerprint(), entry.status):
         return Plan(entry, "present", memory, memory.id, noted=True)
     return Plan(entry, "added" if memory.status == "deleted" else "updated", memory, memory.id)
 

@@ -56,6 +56,8 @@ class Stage:
             """CREATE TABLE entries (id TEXT UNIQUE, digest BLOB UNIQUE, file BLOB, entry BLOB);
                CREATE INDEX by_file ON entries (file);
                CREATE TABLE rows (row BLOB);
+               CREATE TABLE beginnings (beginning BLOB, digest BLOB);
+               CREATE INDEX by_beginning ON beginnings (beginning);
                CREATE TABLE seen (token BLOB PRIMARY KEY) WITHOUT ROWID"""
         )
         self._keeps_rows = memories.kernel.registry.service(ROW_STORE) is not None
@@ -212,9 +214,15 @@ class Stage:
         origin = hashed(f"{first.id} {first.saved_at} {first.fingerprint().hex()}")
         digest = hashed(export_jsonl.line(export_jsonl.memory_record(item.versions)))
         known_by = marks.of_restored(item.versions)
-        return Entry(
-            current, digest, origin, current.id, item.place, known_by, versions=item.versions
+        entry = Entry(current, digest, origin, current.id, item.place, known_by)
+        entry.versions = item.versions
+        beginning = hashed(f"{first.saved_at} {first.fingerprint().hex()}")
+        twins = self._database.execute(
+            f"SELECT digest FROM beginnings WHERE beginning = ? LIMIT {BATCH}", [beginning]
         )
+        entry.twins = [twin for (twin,) in twins]
+        self._database.execute("INSERT INTO beginnings VALUES (?, ?)", [beginning, digest])
+        return entry
 
     def _keep(self, entry: Entry, file: bytes | None = None) -> None:
         if not all(map(self._is_first, {entry.digest, *entry.fingerprints[:1]})):

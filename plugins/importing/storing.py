@@ -86,7 +86,17 @@ def _states(plan: Plan, ids: Mapping[str, str | None]) -> list[Memory]:
     if not entry.versions:
         standing = {"status": entry.status, "replaced_by": ids.get(entry.replaced_by)}
         return [memory.replace(**vars(entry.draft), **standing)]
-    return [renumbered(each, ids).replace(key=memory.key, id=memory.id) for each in entry.versions]
+    states = [
+        renumbered(each, ids).replace(key=memory.key, id=memory.id) for each in entry.versions
+    ]
+    return [_with_relations(each, memory) for each in states] if plan.keeps_relations else states
+
+
+def _with_relations(state: Memory, stored: Memory) -> Memory:
+    return state.replace(
+        merged=list(dict.fromkeys([*stored.merged, *state.merged])),
+        distinct_from=list(dict.fromkeys([*stored.distinct_from, *state.distinct_from])),
+    )
 
 
 def missing_rows(store: RowStore, sql: Sql, rows: Sequence[Row]) -> Iterator[Row]:
