@@ -7,6 +7,7 @@ import { keepingApart, superseding } from "../corrections.js";
 import { contrasted } from "../diff.js";
 import { Abandoned, button, empty, h, heading, later, notice, notices, problem, put, redraw, settled } from "../dom.js";
 import { moveTo, pagedByOffset, unfolding } from "../place.js";
+import { syncQuestions } from "../synced.js";
 import { counted, memoryCount, percent } from "../words.js";
 
 const PAGE = 8;
@@ -107,6 +108,7 @@ export function reviewView() {
   return h("div", { class: "view", "data-shortcuts": true, onshortcut },
     heading("Review"),
     h("p", { class: "muted small keys" }, KEYS.map(([key, meaning]) => h("span", {}, h("kbd", {}, key), ` ${meaning}`))),
+    offers("list_sync_questions") && h("section", { class: "stack", id: "synced" }, syncQuestions()),
     changed,
     offers("review_duplicates") && h("section", { class: "stack", id: "duplicates" }, h("h2", {}, "Duplicates"), later(() => duplicates(changed))));
 }

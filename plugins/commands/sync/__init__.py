@@ -1,0 +1,94 @@
+"""Exchanges changes with other machines through a folder that something else carries."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from click import Command
+
+from hipocampo import (
+    Check,
+    Job,
+    Memories,
+    Memory,
+    Migrations,
+    Offer,
+    Sql,
+    Tombstones,
+    Tool,
+    Writer,
+    hookimpl,
+)
+from hipocampo.plugins.commands.sync import review
+from hipocampo.plugins.commands.sync.automatic import SyncCheck, SyncJob, SyncOptions
+from hipocampo.plugins.commands.sync.command import sync_command
+
+
+@hookimpl
+def hipocampo_commands() -> list[Offer[Command]]:
+    return [Offer("sync", sync_command)]
+
+
+@hookimpl
+def hipocampo_tools() -> list[Offer[Tool]]:
+    return [review.list_sync_questions, review.decide_sync_question]
+
+
+@hookimpl
+def hipocampo_jobs() -> list[Offer[Job]]:
+    return [Offer("sync", SyncJob, SyncOptions)]
+
+
+@hookimpl
+def hipocampo_checks() -> list[Offer[Check]]:
+    return [Offer("sync", lambda kernel, options: SyncCheck())]
+
+
+@hookimpl
+def hipocampo_migrations() -> Migrations:
+    return Migrations(__name__)
+
+
+@hookimpl
+def hipocampo_before_erase(writer: Writer, erased: Sequence[Memory]) -> None:
+    from hipocampo.plugins.commands.sync.erasing import note_erased
+
+    note_erased(writer, erased)
+
+
+@hookimpl
+def hipocampo_redact(writer: Writer, memory: Memory) -> None:
+    from hipocampo.plugins.commands.sync.erasing import note_masked
+
+    note_masked(writer, memory)
+
+
+@hookimpl
+def hipocampo_after_erase(memories: Memories, notices: list[str]) -> None:
+    from hipocampo.plugins.commands.sync.run import scrub_everywhere
+
+    scrub_everywhere(memories, notices)
+
+
+@hookimpl
+def hipocampo_erase_namespace(writer: Writer) -> None:
+    from hipocampo.plugins.commands.sync.folders import warn_of_copies
+
+    warn_of_copies(writer)
+
+
+@hookimpl
+def hipocampo_tombstones_restored(sql: Sql, kinds: set[str]) -> None:
+    from hipocampo.plugins.commands.sync.ledger import note_erasure
+
+    if Tombstones.MEMORY in kinds:
+        note_erasure(sql)
+
+
+@hookimpl
+def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
+    from hipocampo.plugins.commands.sync import questions
+
+    if owner == questions.OWNER:
+        questions.revert(writer, change)

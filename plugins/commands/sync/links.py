@@ -1,0 +1,219 @@
+"""Ties each memory here to its name on every machine, and notes what has changed here since."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC
+from typing import Any
+
+from hipocampo import Catalogue, Memory, Sql, Writer
+from hipocampo.plugins.commands.sync import states
+from hipocampo.plugins.commands.sync.records import Marks, fork_of, hashed, root_of, statement
+
+_PLAIN: dict[str, Any] = {"project": None, "pinned": False, "inherited": {}}
+_UNTOUCHED = _PLAIN | {"says": "", "standing": ["live", None, None], "from": [], "apart": []}
+_STATE = ("edits", "marks", "view", "version", "numbers")
+
+
+@dataclass
+class Link:
+    memory: Memory
+    name: str
+    edits: list[str] = field(default_factory=list)
+    marks: Marks = field(default_factory=dict)
+    view: dict[str, Any] = field(default_factory=_UNTOUCHED.copy)
+    """The memory as it last stood here. Whatever differs from this was changed on this machine."""
+    version: int = 0
+    numbers: dict[str, int] = field(default_factory=dict)
+    """For each edit whose text this store has, the version that holds it."""
+
+    def catch_up(self) -> None:
+        """Take the memory as it now stands for what the edits and the marks say."""
+        self.view, self.version = view(self.memory), self.memory.version
+
+    @property
+    def pin_waits(self) -> bool:
+        asked = states.question(self.marks, "team_pin", self.edits)
+        pinned = states.value(self.marks, "team_pin") and not self.memory.pinned
+        return bool(pinned and states.value(self.marks, "declined") != asked)
+
+    @property
+    def standing_waits(self) -> bool:
+        standing = states.value(self.marks, "standing", states.LIVE)
+        revived = standing["status"] == "live" and standing["replaced_by"]
+        asked = states.question(self.marks, "standing", self.edits)
+        unsettled = states.value(self.marks, "settled") != asked
+        return bool((revived or states.is_overruled(self.marks, self.edits)) and unsettled)
+
+
+def view(memory: Memory) -> dict[str, Any]:
+    ended_at = memory.ended_at and memory.ended_at.astimezone(UTC).isoformat()
+    return {name: getattr(memory, name) for name in _PLAIN} | {
+        "says": hashed(statement(memory)),
+        "standing": [memory.status, memory.replaced_by, ended_at and f"{ended_at[:-6]}Z"],
+        "from": memory.derived_from,
+        "apart": memory.distinct_from,
+        "mentioned": memory.mentioned_at.timestamp(),
+    }
+
+
+def first_name(first: Memory) -> str:
+    """A name that a copy of the memory gets too, whatever id an import has given that copy."""
+    saved_at = first.saved_at.astimezone(UTC).isoformat()
+    return hashed(first.target, saved_at, statement(first), length=32)
+
+
+def stored(sql: Sql, catalogue: Catalogue, condition: str, **params: Any) -> list[Link]:
+    rows = sql.all(
+        f"""SELECT key, name, state FROM hipocampo.sync_links
+            WHERE namespace = %(namespace)s AND {condition}""",
+        **params,
+    )
+    found = catalogue.by_keys(row.key for row in rows) if rows else {}
+    return [Link(found[row.key], row.name, **row.state) for row in rows if row.key in found]
+
+
+def machine(sql: Sql) -> str:
+    sql.run(
+        """INSERT INTO hipocampo.sync_machines VALUES (%(namespace)s, %(new)s)
+           ON CONFLICT DO NOTHING""",
+        new=uuid.uuid4().hex[:12],
+    )
+    return str(
+        sql.value("SELECT machine FROM hipocampo.sync_machines WHERE namespace = %(namespace)s")
+    )
+
+
+class Links:
+    """The links of one transaction. Each that it hands out includes every change made here."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._sql, self._catalogue = writer.sql, writer.catalogue
+
+    def where(self, condition: str, **params: Any) -> list[Link]:
+        return self._refreshed(stored(self._sql, self._catalogue, condition, **params))
+
+    def of_roots(self, roots: Iterable[str]) -> list[Link]:
+        return self.where("root = ANY(%(roots)s) ORDER BY key", roots=list(roots))
+
+    def of_keys(self, keys: Sequence[int]) -> list[Link]:
+        """The links of these memories. Those that have none yet get one."""
+        return self._refreshed(self._found_or_made(keys))
+
+    def referring_to(self, names: Sequence[str]) -> list[Link]:
+        return self.where("refers <> '{}' AND refers && %(names)s::text[]", names=names)
+
+    def named(self, names: Iterable[str]) -> dict[str, Memory]:
+        if not (roots := [root_of(name) for name in names]):
+            return {}
+        found = stored(self._sql, self._catalogue, "root = ANY(%(roots)s)", roots=roots)
+        return {link.name: link.memory for link in found}
+
+    def save(self, links: Sequence[Link]) -> None:
+        if not links:
+            return
+        last = self._sql.value(
+            """UPDATE hipocampo.sync_machines SET last_serial = last_serial + %(count)s
+               WHERE namespace = %(namespace)s RETURNING last_serial""",
+            count=len(links),
+        )
+        self._sql.insert(
+            "hipocampo.sync_links",
+            (
+                {
+                    "key": link.memory.key,
+                    "name": link.name,
+                    "root": root_of(link.name),
+                    "state": {name: getattr(link, name) for name in _STATE},
+                    "refers": states.references(link.marks),
+                    "doubtful": bool(link.edits)
+                    and bool(fork_of(link.name) or link.pin_waits or link.standing_waits),
+                    "serial": serial,
+                }
+                for serial, link in enumerate(links, last - len(links) + 1)
+            ),
+            """ON CONFLICT (namespace, key) DO UPDATE
+               SET name = excluded.name, state = excluded.state, refers = excluded.refers,
+                   doubtful = excluded.doubtful, serial = excluded.serial""",
+        )
+
+    def _found_or_made(self, keys: Sequence[int]) -> list[Link]:
+        links = stored(self._sql, self._catalogue, "key = ANY(%(keys)s)", keys=list(keys))
+        if not (lacking := set(keys) - {each.memory.key for each in links}):
+            return links
+        history = self._catalogue.history(lacking)
+        made = [
+            Link(memory, first_name(history.get(key, [memory])[0]))
+            for key, memory in sorted(self._catalogue.by_keys(lacking).items())
+        ]
+        taken = set(
+            self._sql.column(
+                """SELECT root FROM hipocampo.sync_links
+                   WHERE namespace = %(namespace)s AND root = ANY(%(roots)s)""",
+                roots=[each.name for each in made],
+            )
+        )
+        for link in made:
+            if link.name in taken:  # An import has left two memories with the same beginning.
+                link.name = hashed(link.name, link.memory.id, length=32)
+            taken.add(link.name)
+        self.save(made)
+        return links + made
+
+    def _refreshed(self, links: list[Link]) -> list[Link]:
+        stale = [e for e in links if (e.version, e.view) != (e.memory.version, view(e.memory))]
+        keys = [each.memory.key for each in stale if each.memory.version > each.version + 1]
+        history = self._catalogue.history(keys) if keys else {}
+        unseen = [
+            (link, version)
+            for link in stale
+            for version in (*history.get(link.memory.key, [])[link.version :], link.memory)
+        ]
+        names = self._names_of(
+            {
+                id
+                for _, v in unseen
+                for id in (v.replaced_by, *v.derived_from, *v.distinct_from)
+                if id
+            }
+            | {id for link in stale for id in link.view["apart"]}
+        )
+        for link, version in unseen:
+            _note(link, version, names)
+        self.save(stale)
+        return links
+
+    def _names_of(self, ids: set[str]) -> dict[str, str]:
+        if not ids:
+            return {}
+        keys = self._sql.column(
+            """SELECT key FROM hipocampo.memories
+               WHERE namespace = %(namespace)s AND id = ANY(%(ids)s)""",
+            ids=list(ids),
+        )
+        return {link.memory.id: link.name for link in self._found_or_made(keys)}
+
+
+def _note(link: Link, version: Memory, names: dict[str, str]) -> None:
+    """Turn what one version changed into an edit and marks."""
+    before, now, marks = link.view, view(version), link.marks
+    changed = {name for name in _UNTOUCHED if before[name] != now[name]}
+    if "says" in changed:
+        # The same edit of the same text gets the same hash, wherever it is made.
+        link.edits.append(hashed(link.edits[-1] if link.edits else link.name, now["says"]))
+        link.numbers[link.edits[-1]] = version.version
+    for name in changed & _PLAIN.keys():
+        states.put(marks, name, now[name])
+    if "pinned" in changed and states.value(marks, "team_pin", False) != version.pinned:
+        states.put(marks, "team_pin", version.pinned)
+    if "standing" in changed or ("says" in changed and version.status != "live"):
+        status, successor, ended_at = now["standing"]
+        standing = {"status": status, "replaced_by": names.get(successor), "ended_at": ended_at}
+        states.put(marks, "standing", standing | {"seen": len(link.edits)})
+    if "from" in changed:
+        states.put(marks, "derived_from", [names[id] for id in now["from"] if id in names])
+    for id in (set(before["apart"]) ^ set(now["apart"])) & names.keys():
+        states.put(marks, names[id], id in now["apart"])
+    link.view, link.version = now, version.version
