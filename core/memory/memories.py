@@ -37,8 +37,8 @@ from hipocampo.core.memory.revising import Id
 from hipocampo.core.memory.writer import Writer
 from hipocampo.core.progress import Progress, no_progress
 from hipocampo.core.search.pipelines import run_search
+from hipocampo.core.search.request import SearchRequest
 from hipocampo.core.search.results import SearchResult
-from hipocampo.core.search.state import SearchRequest
 from hipocampo.core.tools import Reply
 
 if TYPE_CHECKING:

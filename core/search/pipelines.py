@@ -20,8 +20,9 @@ from hipocampo.core.errors import (
 from hipocampo.core.memory import indexing
 from hipocampo.core.memory.catalogue import Counters
 from hipocampo.core.search import precedence
+from hipocampo.core.search.request import MAX_OFFSET, MAX_PAGE, SearchRequest
 from hipocampo.core.search.results import Hit, SearchResult, StepReport
-from hipocampo.core.search.state import FIRST_DEPTH, MAX_OFFSET, MAX_PAGE, Search, SearchRequest
+from hipocampo.core.search.state import FIRST_DEPTH, Search
 
 if TYPE_CHECKING:
     from hipocampo.core.memory.memories import Memories

@@ -5,101 +5,37 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
-
-from pydantic import AfterValidator, Field
+from typing import TYPE_CHECKING, Any, Literal
 
 from hipocampo.core.assembly import kinds
 from hipocampo.core.db.sql import Sql
 from hipocampo.core.errors import DatabaseDown
-from hipocampo.core.memory import times
 from hipocampo.core.memory.catalogue import Counters
-from hipocampo.core.memory.fields import Labels, OptionalLabel, Text, Until
 from hipocampo.core.parts import Scorer
 from hipocampo.core.search import describing
 from hipocampo.core.search.filters import Filters, Scope
 from hipocampo.core.search.listing import keys_by_time
 from hipocampo.core.search.lookups import Lookup, Lookups
 from hipocampo.core.search.past import Past, Period
+from hipocampo.core.search.request import NamedPeriod, SearchRequest, Verbatim
 from hipocampo.core.search.results import Hit
 
 if TYPE_CHECKING:
     from hipocampo.core.memory.memories import Memories
 
-MAX_QUERY = 100_000
 GOOD_MATCH = 40.0
 """On the scale from 0 to 100, a hit that scores less than this is weak."""
 ALWAYS = 101.0
 """A gate that no confidence reaches."""
 
 FIRST_DEPTH = 10
-MAX_PAGE, MAX_OFFSET = 50, 1000
 
 _SCORE, _KEY = attrgetter("score"), attrgetter("key")
 
 log = logging.getLogger(__name__)
-
-
-def _within_limit(query: str) -> str:
-    if len(query) > MAX_QUERY:
-        raise ValueError(f"has {len(query):,} characters, and the limit is {MAX_QUERY:,}")
-    return query
-
-
-Query = Annotated[Text, AfterValidator(_within_limit)]
-
-
-class SearchRequest(Filters, frozen=True):
-    with_no_project: ClassVar[bool] = True
-    bounds: ClassVar[dict[str, str]] = Filters.bounds | {"as_of": "<="}
-
-    query: Query = ""
-    """An empty one lists what the filters leave, latest first."""
-    as_of: Until = None
-    """Search what held at this time. A date or a period stands for its end."""
-    targets: Labels = Field(default_factory=list)
-    """Search only these targets. By default, all are searched."""
-    among: list[int] = Field(default_factory=list)
-    """Search only the memories with these keys, which a plugin has chosen from its own tables."""
-    k: int = Field(5, ge=1, le=MAX_PAGE)
-    offset: int = Field(0, ge=0, le=MAX_OFFSET)
-    pipeline: OptionalLabel = None
-    min_score: float = Field(0, ge=0, le=100)
-    gates: dict[str, float] = Field(default_factory=dict)
-    """Overrides the pipeline's `run_below`, by phase. Above 100, the phase always runs."""
-    probe: bool = False
-    """True for a search that Hipocampo makes itself, which statistics leave out."""
-    hurried: bool = False
-    """True while a hook waits. Phases then load no model and work off no backlog."""
-
-
-class Verbatim(NamedTuple):
-    """A part of the query that must be matched letter for letter."""
-
-    text: str
-    share: float
-    """How much of the query it is, from 0 to 1."""
-    required: bool = False
-    """True if a memory must contain it to answer the query."""
-
-
-class NamedPeriod(NamedTuple):
-    """A stretch of time that the query names. `end` lies just outside it."""
-
-    start: datetime
-    end: datetime
-    share: float
-
-    def distance(self, time: datetime) -> timedelta:
-        """How far a memory's time lies outside. It is zero only inside, for a day in any zone."""
-        first = last = time
-        if times.is_day(time):
-            first = times.local(time, self.start.tzinfo or UTC)
-            last = times.day_end(first.date(), first.tzinfo)
-        return max(self.start - last, first - self.end + times.TICK, timedelta(0))
 
 
 @dataclass(slots=True)

@@ -76,15 +76,9 @@ from hipocampo.core.parts import (
 from hipocampo.core.progress import Progress, no_progress
 from hipocampo.core.search.filters import Filters, Scope
 from hipocampo.core.search.json_filters import JsonFilter, json_condition
+from hipocampo.core.search.request import NamedPeriod, SearchRequest, Verbatim
 from hipocampo.core.search.results import Hit, SearchResult, StepReport
-from hipocampo.core.search.state import (
-    GOOD_MATCH,
-    Candidate,
-    NamedPeriod,
-    Search,
-    SearchRequest,
-    Verbatim,
-)
+from hipocampo.core.search.state import GOOD_MATCH, Candidate, Search
 from hipocampo.core.search.weights import read_weights
 from hipocampo.core.sockets import calling, listening
 from hipocampo.core.tools import Reply, Tool, tool

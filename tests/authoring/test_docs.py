@@ -18,7 +18,7 @@ import hipocampo
 from hipocampo import Kernel, Search, SearchRequest, Settings, fields
 from hipocampo.core.cli import assembly
 from hipocampo.core.cli.main import Shell
-from hipocampo.core.search.state import MAX_QUERY
+from hipocampo.core.search.request import MAX_QUERY
 from hipocampo.plugins.commands.evaluation.labelled import MAX_LINE
 
 DOCS = ROOT / "docs"
