@@ -5,12 +5,15 @@ from __future__ import annotations
 import hashlib
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from graphlib import TopologicalSorter
 from typing import TYPE_CHECKING
 
 from hipocampo.core.assembly.registry import Registry
 from hipocampo.core.db.sql import Sql
+from hipocampo.core.errors import HipocampoError
+from hipocampo.core.memory import traces
 from hipocampo.core.memory.model import Operation
 from hipocampo.core.memory.tombstones import Tombstones
 from hipocampo.core.memory.writer import Writer
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 
 _NOBODY = ""  # The tombstones are kept under no namespace, since its name may be a person's.
 _MARK = 24  # bytes
+_LARGE = 500  # memories
 _TABLES = """
     SELECT 'hipocampo.' || quote_ident(c.relname) AS name,
            ARRAY(SELECT 'hipocampo.' || quote_ident(child.relname)
@@ -37,6 +41,10 @@ def erase(memories: Memories, notices: list[str]) -> int:
         for table in _tables(memories.sql)
     ):
         return 0
+    if memories.catalogue.counters().last_key > _LARGE:
+        # With stale statistics, the check of each row's foreign keys may read a whole table.
+        with suppress(HipocampoError):
+            traces.refresh_statistics(memories.sql)
 
     def work(sql: Sql) -> tuple[int, list[str]]:
         writer = Writer(sql, kernel.registry, Operation("erase"))

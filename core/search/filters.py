@@ -106,7 +106,9 @@ class Scope:
     def members(self) -> Members | None:
         """Every key in scope, if they are few, or if an earlier search had the same filters."""
         if self._cache is None:
-            return self._read(self._narrow).members
+            # A long list of keys is far slower to test row by row than to read once.
+            listed = "filter_among" in self._params
+            return self._read(_MOST_KEPT if listed else self._narrow).members
         # The name is a hash, since filters may quote what is later erased.
         name = "scope", hashlib.sha256(repr((self._filter, self._params)).encode()).digest()
         kept: _Kept | None = self._cache.get(name)
