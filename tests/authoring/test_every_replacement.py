@@ -74,7 +74,7 @@ def settings_for(kind, name, part):
     if kind == "embedders":
         settings["embedder"] = name
     if name != "tune":  # These are the fewest examples that it takes.
-        settings.setdefault("tasks", {})["tune"] = {"examples": 60}
+        settings.setdefault("tasks", {})["tune"] = {"examples": 60, "seconds": 600}
     return settings | {"extra_plugins": {"mine": mine}}
 
 
