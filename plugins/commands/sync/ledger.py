@@ -26,6 +26,9 @@ class Line(NamedTuple):
             return cls(record.memory, "", 0)
         return cls(record.memory, record.digest(), len(record.edits))
 
+    def continues_in(self, edits: Sequence[str]) -> bool:
+        return 0 < self.depth <= len(edits) and self.digest.startswith(edits[self.depth - 1])
+
 
 def known_folders(sql: Sql) -> list[Any]:
     return sql.all(

@@ -140,7 +140,9 @@ class Reader:
         if not self._scope.has_project(states.value(record.marks, "project")):
             return []
         if self._scope.project:
-            record = record.model_copy(update={"marks": states.from_team(record.marks)})
+            marks, last = states.from_team(record.marks), record.edits[-1]
+            latest = {last: record.versions[last]}
+            record = record.model_copy(update={"marks": marks, "versions": latest})
         # It is asked twice, since the target and the enrichers have the last word on the type.
         if self._travels(record) and self._travels(
             record := screened(self._memories, record, notices)

@@ -3,47 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
 from hipocampo import Memory, Writer
 from hipocampo.plugins.commands.sync import states
+from hipocampo.plugins.commands.sync.joining import Change, join
 from hipocampo.plugins.commands.sync.links import Link, Links
-from hipocampo.plugins.commands.sync.records import Marks, Record, Version, root_of
+from hipocampo.plugins.commands.sync.records import Record, root_of
 from hipocampo.plugins.commands.sync.scope import Scope
 from hipocampo.plugins.commands.sync.screening import draft_of, with_statement
 from hipocampo.services.conversations import CONVERSATIONS, TARGET
-
-# When an edit turns out to be concurrent, these go to both of its versions.
-_SHARED = ("project", "pinned", "team_pin")
-
-
-@dataclass
-class Change:
-    """The state that one memory is to have."""
-
-    name: str
-    link: Link | None
-    edits: list[str]
-    marks: Marks
-    records: list[Record] = field(default_factory=list)
-    keeps_earlier: bool = True
-
-    @property
-    def is_known(self) -> bool:
-        link = self.link
-        state = self.name, self.edits, self.marks
-        return link is not None and (link.name, link.edits, link.marks) == state
-
-    @property
-    def versions(self) -> dict[str, Version]:
-        """The statements that are new to this store, oldest first."""
-        known = {edit: each for record in self.records for edit, each in record.versions.items()}
-        new = self.edits[len(self.link.edits) :] if self.link else self.edits
-        wanted = new if self.keeps_earlier else new[-1:]
-        return {edit: known[edit] for edit in wanted if edit in known}
 
 
 @dataclass
@@ -89,37 +61,13 @@ class Receiver:
 
     def _join(
         self, links: list[Link], records: list[Record], erased: Collection[str]
-    ) -> Iterable[Change]:
-        """The changes to the memories of one root."""
-        target = (links[0].memory if links else records[0]).target
-        records = [each for each in records if each.target == target]
-        sides = [(e.name, e.edits, e.marks) for e in links]
-        sides += [(e.memory, e.edits, e.marks) for e in records]
-        forks = states.forks([*(name for name, _, _ in sides), *erased], [e for _, e, _ in sides])
-        changes: dict[str, Change] = {}
-        for link in links:
-            name = states.name_among(link.name, link.edits, forks)
-            changes.setdefault(name, Change(name, link, link.edits, link.marks))
-        for record in records:
-            name = states.name_among(record.memory, record.edits, forks)
-            change = changes.setdefault(name, Change(name, None, record.edits, {}))
-            if record.edits[: len(change.edits)] == change.edits:
-                change.edits = record.edits
-            change.marks = states.joined([change.marks, record.marks])
-            change.records.append(record)
-        known = {link.name for link in links}
-        for former, edits, _ in sides:
-            if (name := states.name_among(former, edits, forks)) != former and name not in known:
-                known.add(name)
-                both = [changes[each] for each in (name, former) if each in changes]
-                shared = [{k: v for k, v in e.marks.items() if k in _SHARED} for e in both]
-                for each in both:
-                    each.marks = states.joined([each.marks, *shared])
-        touched = [e for e in changes.values() if e.records or (e.link and e.link.name != e.name)]
+    ) -> list[Change]:
+        changes = join(links, records, erased)
+        touched = [each for each in changes if each.records or not each.is_known]
         if any(each.link and not self._covers(each.link.memory) for each in touched):
             self.outcome.passed.append(root_of(records[0].memory))
             return []
-        return [each for each in changes.values() if each.name not in erased]
+        return [each for each in touched if each.name not in erased]
 
     def _covers(self, memory: Memory) -> bool:
         return self._scope.covers(memory.target, memory.memory_type, memory.project)

@@ -52,12 +52,19 @@ class _Standing(_Checked):
     seen: Count
 
 
+class _Inherited(_Checked):
+    pinned: bool = False
+    project: fields.OptionalLabel = None
+    memory_type: fields.Label = ""
+    categories: fields.Labels = Field(default_factory=list)
+
+
 class _Marks(_Checked):
     project: tuple[Count, fields.OptionalLabel] | None = None
     pinned: tuple[Count, bool] | None = None
     standing: tuple[Count, _Standing] | None = None
     derived_from: tuple[Count, Annotated[list[Name], Field(max_length=200)]] | None = None
-    inherited: tuple[Count, fields.Metadata] | None = None
+    inherited: tuple[Count, _Inherited] | None = None
     redacted: tuple[Count, bool] | None = None
     settled: tuple[Count, Edit | None] | None = None
     team_pin: tuple[Count, bool] | None = None
@@ -73,6 +80,8 @@ def _checked_marks(marks: Marks) -> Marks:
     named = {name: mark for name, mark in marks.items() if name in _Marks.model_fields}
     others = {name: marks[name] for name in marks.keys() - named.keys()}
     checked: Marks = _Marks.model_validate(named).model_dump(mode="json", exclude_unset=True)
+    if None in checked.values():
+        raise ValueError("each must be a count and a value")
     checked |= _Distinct.model_validate({"marks": others}).model_dump(mode="json")["marks"]
     return checked
 
@@ -152,7 +161,8 @@ def hashed(*parts: Any, length: int = 16) -> str:
 
 
 def state_digest(edits: Sequence[str], marks: Marks, mentioned_at: datetime) -> str:
-    return hashed(edits[-1], marks, mentioned_at.astimezone(UTC).isoformat())
+    """It starts with the last edit, so that it tells which list of edits the state is on."""
+    return edits[-1] + hashed(marks, mentioned_at.astimezone(UTC).isoformat())
 
 
 def root_of(name: str) -> str:

@@ -13,10 +13,12 @@ from hipocampo.plugins.commands.sync.ledger import Ledger, Line
 from hipocampo.plugins.commands.sync.links import Link, Links, machine
 from hipocampo.plugins.commands.sync.records import Erased, Record, Version, root_of, statement
 from hipocampo.plugins.commands.sync.report import Report
+from hipocampo.plugins.commands.sync.scope import Scope
 from hipocampo.plugins.commands.sync.screening import screened
 
 BATCH = 200
 _FILE_BYTES = 2**22
+_REPEATED = 5  # An edit repeats so many statements, in case the files that hold them come later.
 
 
 def note_changes(memories: Memories, ledger: Ledger) -> None:
@@ -76,42 +78,46 @@ def send_erased(ledger: Ledger, names: Iterable[str]) -> None:
 
 
 def _lacking(ledger: Ledger, keys: Sequence[int], writer: Writer) -> list[tuple[Memory, Record]]:
-    scope, lacking = ledger.scope, []
+    scope, held = ledger.scope, defaultdict(list)
     links = Links(writer).where("key = ANY(%(keys)s) ORDER BY key", keys=list(keys))
-    held = replace(ledger, sql=writer.sql).lines(root_of(each.name) for each in links)
-    digests, erased = {(e.name, e.digest) for e in held}, {e.name for e in held if not e.depth}
-    depths = defaultdict(int, {e.name: e.depth for e in sorted(held, key=lambda e: e.depth)})
-    for link in links:
-        memory, marks = link.memory, states.for_team(link.marks) if scope.project else link.marks
-        if not (
-            not scope.covers(memory.target, memory.memory_type, memory.project)
-            or (link.name, records.state_digest(link.edits, marks, memory.mentioned_at)) in digests
-            or states.erased_as(link.name, link.edits, erased)
-            or (scope.project and _is_kept_from_team(link, depths[link.name]))
-        ):
-            lacking.append((link, marks))
-    edited = [link.memory.key for link, _ in lacking if len(link.edits) > 1]
+    for line in replace(ledger, sql=writer.sql).lines(root_of(each.name) for each in links):
+        held[root_of(line.name)].append(line)
+    links = [each for each in links if _must_go(each, scope, held[root_of(each.name)])]
+    edited = [each.memory.key for each in links if len(each.edits) > 1]
     history = writer.catalogue.history(edited) if edited and not scope.project else {}
-    found = []
-    for link, marks in lacking:
-        versions = [] if scope.project else [*history.get(link.memory.key, []), link.memory]
-        found.append((link.memory, _record(link, marks, versions, depths[link.name])))
-    return found
+    return [
+        (e.memory, _record(e, scope, history.get(e.memory.key, []), held[root_of(e.name)]))
+        for e in links
+    ]
 
 
-def _is_kept_from_team(link: Link, depth: int) -> bool:
-    """A team never gets back what it erased, nor hears of what ended before it got there."""
-    is_past = link.memory.status != "live" and not depth
-    return bool(states.value(link.marks, "withdrawn") or is_past)
+def _marks(link: Link, scope: Scope) -> records.Marks:
+    return states.for_team(link.marks) if scope.project else link.marks
 
 
-def _record(link: Link, marks: records.Marks, versions: Sequence[Memory], depth: int) -> Record:
-    """The link's state, with the earlier statements that follow the first `depth` edits."""
-    memory = link.memory
-    by_number = {each.version: each for each in versions}
-    # Which of the earlier statements a masking changed is not known, so all of them go again.
-    edits = link.edits[0 if "redacted" in marks else depth : -1]
-    earlier = {edit: found for edit in edits if (found := by_number.get(link.numbers.get(edit, 0)))}
+def _must_go(link: Link, scope: Scope, held: Sequence[Line]) -> bool:
+    memory, own = link.memory, {each.digest for each in held if each.name == link.name}
+    # A team never gets back what it erased, nor hears of what ended before it got there.
+    is_past = states.value(link.marks, "withdrawn") or (memory.status != "live" and not own)
+    return (
+        scope.covers(memory.target, memory.memory_type, memory.project)
+        and records.state_digest(link.edits, _marks(link, scope), memory.mentioned_at) not in own
+        and not states.erased_as(link.name, link.edits, {e.name for e in held if not e.depth})
+        and not (scope.project and is_past)
+    )
+
+
+def _record(link: Link, scope: Scope, history: Sequence[Memory], held: Sequence[Line]) -> Record:
+    """The link's state. Unless it is for a team, it brings the statements that the folder lacks."""
+    memory, marks, edits = link.memory, _marks(link, scope), link.edits
+    depth = max((e.depth for e in held if e.continues_in(edits)), default=0)
+    if "redacted" in marks:  # Which of the earlier statements were masked is not known.
+        depth = 0
+    elif depth < len(edits):
+        depth = max(depth - _REPEATED, 0)
+    by_number = {} if scope.project else {each.version: each for each in (*history, memory)}
+    numbers = {edit: link.numbers.get(edit, 0) for edit in edits[depth:-1]}
+    earlier = {edit: by_number[number] for edit, number in numbers.items() if number in by_number}
     return Record.model_construct(
         memory=link.name,
         target=memory.target,

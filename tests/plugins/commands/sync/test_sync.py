@@ -9,8 +9,10 @@ from sync_support import FACT, NOTE, Machine, contents, files, forged, plant, re
 
 from hipocampo import InvalidInput, Operation
 from hipocampo.core.memory import writer as writer_module
+from hipocampo.plugins.commands.exporting.run import export_file
 from hipocampo.plugins.commands.sync import folder as sync_folder
 from hipocampo.plugins.commands.sync.automatic import SyncCheck, SyncJob, SyncOptions
+from hipocampo.plugins.importing.run import import_source
 from hipocampo.plugins.saving.credentials.redacting import mask_stored
 from hipocampo.services.conversations import CONVERSATIONS, Exchange
 
@@ -152,6 +154,20 @@ def test_the_same_save_on_two_machines_is_one_memory(machines):
     settle(machines)
     for machine in machines:
         assert sorted(each.project for each in machine.stored("live")) == ["blog", "shop"]
+
+
+def test_stores_that_shared_an_export_go_on_from_where_each_stands(machines, tmp_path):
+    a, b, _ = machines
+    b.delete(b.note("Takes the first id"))
+    ids = [a.note(text) for text in ("Edited on A", "Deleted on B", "Erased on A", "Untouched")]
+    export_file(a.memories, tmp_path / "export.jsonl", "jsonl")
+    import_source(b.memories, str(tmp_path / "export.jsonl"))
+    a.update(ids[0], content="Edited")
+    a.erase(ids[2])
+    b.delete(b.find("Deleted on B").id)
+    settle([a, b])
+    assert a.texts() == b.texts() == ["Edited", "Untouched"]
+    assert (len(a.stored()), len(b.stored()), a.questions()) == (4, 4, [])
 
 
 def test_changes_are_relayed_from_one_folder_to_another(machines, tmp_path):

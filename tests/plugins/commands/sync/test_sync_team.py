@@ -179,6 +179,8 @@ def test_bad_lines_are_named_and_the_rest_comes_in(machines, folder, monkeypatch
         forged("x", marks={"standing": [1, "gone"]}),
         forged("x", marks={"standing": []}),
         forged("x", marks={"inherited": [1, {"status": 1}]}),
+        forged("x", marks={"inherited": [1, {"pinned": "maybe", "categories": True}]}),
+        forged("x", marks={"standing": None}),
         forged("x", attachments={"answer": "y"}),
         forged("x") | {"edits": []},
         forged("x") | {"saved_at": "0001-01-01T00:00:00+09:00"},
