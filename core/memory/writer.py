@@ -217,9 +217,10 @@ class Writer:
                 **vars(self._operation) | {"id": self.operation_id, "at": self.now},
             )
         elif not self._journalled:
+            # Citus crashes if the slice is taken of the joined arrays.
             self.sql.prepared.run(
                 f"""UPDATE hipocampo.operations
-                    SET continued_at = (%(at)s::timestamptz || continued_at)[:{_REMEMBERED}]
+                    SET continued_at = %(at)s::timestamptz || continued_at[1:{_REMEMBERED - 1}]
                     WHERE namespace = %(namespace)s AND id = %(id)s""",
                 id=self.operation_id,
                 at=self.now,
