@@ -9,6 +9,7 @@ from authoring_support import ROOT, offering
 from embedder_models import remembered_vectors
 from recalling import PORT, WHICH_PORT, Session, logged, note
 from searching import NOTES, store
+from syncing import waiting_pin
 
 from hipocampo import Kernel, Reply
 from hipocampo.plugins.checkpoint import Period
@@ -101,6 +102,8 @@ def arguments_for(memories, tool):
         quoted = note(memories, PORT)
         Session(memories).ask(WHICH_PORT)
         return {"recall": logged(memories)[0]["id"], "id": quoted.id}
+    if tool.name == "decide_sync_question":
+        return waiting_pin(memories, "Lifejackets are worn on deck.")
     makers = {
         "id": lambda: saved(0).memory.id,
         "by": lambda: saved(1).memory.id,

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import pytest
 from mcp_hosts import serving
 from recalling import PORT, WHICH_PORT, Session, exchange, logged, note
+from syncing import waiting_pin
 
 from hipocampo import Kernel, Reply, hookimpl, tool
 from hipocampo.transports.tokens import Tokens
@@ -40,6 +41,8 @@ class Handles:
     operation: int
     quotation: dict = field(default_factory=dict)
     """A logged recall, and the memory that it quoted."""
+    decision: dict = field(default_factory=dict)
+    """An answer to a question that a sync has left open."""
 
 
 def fill(memories, word, notes):
@@ -106,6 +109,8 @@ def calls_of(offered, handles):
     required = {name: values[name][0] for name in schema.get("required", [])}
     if "recall" in required:
         required |= handles.quotation
+    if "choice" in required:
+        required |= handles.decision
     switches = {name: some[0] for name, some in values.items() if isinstance(some[0], bool)}
     calls = [required]
     for base in (required, required | switches):
@@ -156,6 +161,8 @@ class Walk:
         for offered in self.tools:
             if offered.destructive:
                 own = fill(memories, f"ámbar{len(seen)}", 0)
+            if offered.name == "decide_sync_question":
+                own.decision = waiting_pin(memories, "The crew's locker is ámbar")
             answers = [self.call(token, offered, each) for each in calls_of(offered, own)]
             assert not all(failed for _, failed in answers), (offered.name, answers)
             seen[offered.name] = [comparable(text, memories.namespace) for text, _ in answers]
@@ -165,6 +172,7 @@ class Walk:
         alone = self.what_a_newcomer_sees()
         owner = self.kernel.memories(f"{SECRET}-{uuid.uuid4().hex}")
         theirs = converse(owner, SECRET, fill(owner, SECRET, 60))
+        theirs.decision = waiting_pin(owner, f"The crew's locker is {SECRET}")
         owner.search(f"vault {SECRET}")
         owner.call("hipocampo_checkpoint", {"dry_run": False})
         owner.call("hipocampo_stats")

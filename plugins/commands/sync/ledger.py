@@ -12,6 +12,7 @@ from hipocampo import Sql, labels
 from hipocampo.plugins.commands.sync.records import Erased, Record, hashed, root_of
 from hipocampo.plugins.commands.sync.scope import Scope
 
+_WORTH_ANALYSING = 400  # memories
 _HERE = "namespace = %(namespace)s AND folder = %(folder)s"
 
 
@@ -40,6 +41,13 @@ def note_erasure(sql: Sql) -> None:
     sql.run(
         "UPDATE hipocampo.sync_folders SET erasures = erasures + 1 WHERE namespace = %(namespace)s"
     )
+
+
+def analyse_on_growth(sql: Sql, before: int, after: int) -> None:
+    """Plans made for small tables would slow a large sync down, and autovacuum comes too late."""
+    if after >= _WORTH_ANALYSING and after.bit_length() > before.bit_length():
+        tables = ("memories", "passages", "sync_links", "sync_lines")
+        sql.script(f"ANALYZE (SKIP_LOCKED) {', '.join(f'hipocampo.{each}' for each in tables)}")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hipocampo import InvalidInput, Memories, Operation, Writer
 from hipocampo.plugins.commands.sync import erasing, folder, mending, states
-from hipocampo.plugins.commands.sync.ledger import Ledger, Line
+from hipocampo.plugins.commands.sync.ledger import Ledger, Line, analyse_on_growth
 from hipocampo.plugins.commands.sync.receiving import Outcome, Receiver
 from hipocampo.plugins.commands.sync.records import Erased, Record, root_of
 from hipocampo.plugins.commands.sync.report import Report
@@ -46,8 +46,9 @@ class Reader:
             erasing.take_erasures(self._memories, self._scope, sorted(self._erased), self._report)
             operation = Operation("sync", self._ledger.path.name)
             for batch in self._batches():
-                self._memories.progress("Receiving", self._report.counts["added"])
+                self._memories.progress("Receiving", before := self._report.counts["added"])
                 self._take(batch, operation)
+                analyse_on_growth(self._memories.sql, before, self._report.counts["added"])
             self._report.operation = operation.id or self._report.operation
         self._ledger.taken_in(done)
         if self._report.counts["masked"]:

@@ -9,7 +9,7 @@ from functools import partial
 
 from hipocampo import InvalidInput, Memories, Memory, Operation, Writer
 from hipocampo.plugins.commands.sync import folder, records, states
-from hipocampo.plugins.commands.sync.ledger import Ledger, Line
+from hipocampo.plugins.commands.sync.ledger import Ledger, Line, analyse_on_growth
 from hipocampo.plugins.commands.sync.links import Link, Links, machine
 from hipocampo.plugins.commands.sync.records import Erased, Record, Version, root_of, statement
 from hipocampo.plugins.commands.sync.report import Report
@@ -53,8 +53,9 @@ def send(memories: Memories, ledger: Ledger, report: Report) -> None:
             WHERE namespace = %(namespace)s AND serial > %(sent)s ORDER BY serial LIMIT {BATCH}""",
         sent=serial,
     ):
-        memories.progress("Sending", report.counts["sent"])
+        memories.progress("Sending", before := report.counts["sent"])
         send_these(memories, ledger, [row.key for row in rows], report)
+        analyse_on_growth(memories.sql, before, report.counts["sent"])
         ledger.set(serial=(serial := rows[-1].serial))
 
 
