@@ -1,4 +1,4 @@
-"""Fits the weights with which the plugin `later` tells a change from a neighbouring fact.
+"""Fits the lens and the weights with which the plugin `later` recognises a change.
 
 It uses the pairs in changes/fit, and from DATA the two sets of changes and three sets that have
 none, whose near pairs serve as counter-examples. It never reads changes/held-out.
@@ -16,16 +16,19 @@ import click
 import numpy as np
 import tomlkit
 from change_sets import FOLDER, labelled_pairs, read_pairs
+from changes_lens import Lesson, learn
 
 from hipocampo import Kernel, times
 from hipocampo.plugins.commands.evaluation.labelled import Entry, LabelledSet, read_set
-from hipocampo.plugins.search.later import judging
+from hipocampo.plugins.search.later import judging, lens
 from hipocampo.plugins.search.later.pool import Pool, Remark
+from hipocampo.plugins.search.later.statements import is_long
 from hipocampo.plugins.search.vector.background import load_background
 from hipocampo.plugins.text.terms import query_terms, terms
 
 _SETS = ("changed-notes", "changed-in-chat", "locomo-facts", "locomo-turns", "xquad-es")
 _LARGEST_STORE, _MOST_QUESTIONS = 400, 150
+_FOLDS = 4
 _LARGEST_SMALL_STORE = 6  # pairs
 _SMALL_STORE = _UNPAIRED = 0.5  # the weight of an example from such a store
 _WITHOUT_CHANGES = 4.0  # The sets in which nothing changes are few, so each example counts more.
@@ -71,7 +74,21 @@ class Store:
             background.centre(self.raw, [len(t.encode()) for t in texts], "passage") / scale
         )
         raw_queries, lengths = kernel.embeddings.embed(queries, "query"), [*map(len, queries)]
-        self.similarity = background.centre(raw_queries, lengths, "query") @ self.centred.T / scale
+        self.asked = background.centre(raw_queries, lengths, "query") / scale
+        self.similarity = self.asked @ self.centred.T
+        self.lens: lens.Lens | None = None
+        self.changes = {old: new for (old, new), changed in self.pairs.items() if changed}
+
+    def lesson(self) -> Lesson:
+        """A change is on the subject of the note that it replaces, and so is the question."""
+        subjects = {name: each.key for name, each in self.remarks.items()}
+        subjects |= {new: subjects[old] for old, new in self.changes.items()}
+        chosen = [at for at, (_, hit) in enumerate(self.questions) if hit in self.changes]
+        return Lesson(
+            np.concatenate([self.centred, self.asked[chosen]]),
+            np.array([*subjects.values(), *(subjects[self.questions[at][1]] for at in chosen)]),
+            np.arange(len(subjects) + len(chosen)) >= len(subjects),
+        )
 
     def examples(self) -> Iterator[Example]:
         everything = list(self.remarks.values())
@@ -97,7 +114,7 @@ class Store:
             yield Example(pair.features, changed, share, self.name.startswith("xquad"))
 
     def _pool(self, remarks: Sequence[Remark]) -> Pool:
-        return Pool(remarks, {each.passage: self.centred[each.key] for each in remarks})
+        return Pool(remarks, {each.passage: self.centred[each.key] for each in remarks}, self.lens)
 
     def _on_saving(self, remarks: Sequence[Remark], narrow: bool = False) -> Iterator[judging.Pair]:
         for remark in remarks:
@@ -120,6 +137,14 @@ class Store:
                     by_key = dict(enumerate(similarity.tolist()))
                     pool = self._pool(leaders)
                     yield from judging.pairs_in_search(pool, self.remarks[hit], asked, by_key)
+
+
+def lens_from(stores: Sequence[Store]) -> lens.Lens:
+    """Only the stores of short notes teach it."""
+    stores = [s for s in stores if not any(is_long(e.text) for e in s.remarks.values())]
+    vectors = np.concatenate([each.centred for each in stores])
+    changed = np.array([name in s.changes.values() for s in stores for name in s.remarks])
+    return learn([s.lesson() for s in stores if s.changes], vectors[changed], vectors[~changed])
 
 
 def _stated(entry: Entry) -> tuple[timedelta, bool]:
@@ -170,11 +195,21 @@ def fit(
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--without", multiple=True, help="Leave this set of DATA out of the fit.")
 def main(data: Path, without: Sequence[str]) -> None:
-    sets = [read_pairs(path) for path in sorted((FOLDER / "fit").glob("*.tsv"))]
-    sets += [read_set(str(data / name)) for name in _SETS if name not in without]
     with Kernel() as kernel:
         kernel.embeddings.load()
-        examples = [each for labelled in sets for each in Store(kernel, labelled).examples()]
+        own = [Store(kernel, read_pairs(path)) for path in sorted((FOLDER / "fit").glob("*.tsv"))]
+        others = [Store(kernel, read_set(str(data / e))) for e in _SETS if e not in without]
+        whole = lens_from(own)
+        halves = {name: each.astype(np.float16) for name, each in whole._asdict().items()}
+        np.savez(lens.FILE, model=kernel.embeddings.model, **halves)
+    # The weights must not trust the lens more than it deserves on notes that it has not seen.
+    for fold in range(_FOLDS):
+        unseen = lens_from([each for at, each in enumerate(own) if at % _FOLDS != fold])
+        for store in own[fold::_FOLDS]:
+            store.lens = unseen
+    for store in others:
+        store.lens = whole
+    examples = [each for store in (*own, *others) for each in store.examples()]
     path = Path(judging.__file__).with_name("weights.toml")
     document = tomlkit.parse(path.read_text("utf-8"))
     # The file lists the features of each model, and the fit keeps the sign that each has there.
@@ -186,7 +221,7 @@ def main(data: Path, without: Sequence[str]) -> None:
         for name, weight in weights.items():
             document[model][name] = round(weight, 2) or 0.001 * signs[model].get(name, 0)  # type: ignore[index]
     path.write_text(tomlkit.dumps(document), "utf-8")
-    click.echo(f"Fitted on {len(examples):,} pairs, and wrote {path.name}.")
+    click.echo(f"Fitted on {len(examples):,} pairs, and wrote {path.name} and {lens.FILE.name}.")
 
 
 if __name__ == "__main__":

@@ -151,12 +151,13 @@ QUESTION = re.compile(
 """It asks, and so states nothing. A long sentence may state a fact on its way to a question."""
 
 REQUEST = re.compile(
-    r"\W*(?:(?:ok|okay|now|then|please|por favor|vale|ahora),? )*(?:please|(?:can|could|would) you"
+    r"\W*(?:(?:ok|okay|and|so|now|then|please|por favor|vale|y|ahora),? )*(?:please|how|why|what"
+    r"|where|como|donde|cual|por q|por que|(?:can|could|would) you"
     r"|show|run|fix|add|make|check|take|write|explain|tell|give|help|look|try|open|read|go|do|here"
     r"|thanks?|let me|let's|i will|i'll|muestra\w*|ejecuta|arregla|anade|haz|mira|revisa|prueba"
     r"|explica\w*|dime|dame|escribe|gracias|voy a|aqui)\b"
 )
-"""How a request opens, or an agent's word on what it is about to do."""
+"""How a request or an unmarked question opens, or an agent's word on what it is about to do."""
 
 TENTATIVE = _any_of(
     """maybe perhaps might considering thinking_(?:of|about) what_if if_we if_i wondering

@@ -44,6 +44,7 @@ _IN_LONG = ("new_value", "asked_in_both")
 _NOTE = 120  # characters; a longer text is prose, in which words of change are common
 _ONE_SITTING = timedelta(hours=1)
 _DISCOUNT = 0.4
+_NEWSY = 0.3  # A text that sounds this much like an update needs no word of change.
 _MUCH_OF_THE_QUERY, _BOTH_ANSWER = 0.4, 0.35
 _ON_ITS_TOPIC = 0.15  # This likelihood is just over PLAUSIBLE.
 _NOT_FIRST = 0.5  # This likelihood is under LIKELY.
@@ -130,7 +131,7 @@ def _read_best(pool: Pool, pairs: list[Pair], asked: frozenset[str], count: int)
     hopeful = (
         pairs[at]
         for odds, at in ranked[: 2 * count]
-        if -odds > _HOPELESS or pairs[at].features["topic_alone"]
+        if -odds > _HOPELESS or pairs[at].features["same_topic"] == 1
     )
     return islice(filter(None, (_read(pool, pair, asked) for pair in hopeful)), count)
 
@@ -167,7 +168,7 @@ def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool)
     in_passing = (same_session or gap < _ONE_SITTING) and not explicit
     doubts = [
         # Two plain facts are most often just two facts.
-        has["no_sign"] and not has["long"],
+        has["no_sign"] and not (has["long"] or has["names_value"] or has["sounds_new"] > _NEWSY),
         # What is written in one sitting, as a document's sentences are, seldom corrects itself.
         in_passing and not (is_note and has["says_changed"]),
         in_passing and not is_note,
@@ -184,7 +185,7 @@ def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool)
     both_answer = has["long_asked_in_both"] >= _MUCH_OF_THE_QUERY and not in_passing
     floor = _BOTH_ANSWER * has["long_asked_in_both"] if both_answer else 0.0
     # The only earlier note on a topic that has now changed is worth a look, however it is worded.
-    if has["topic_alone"] and (has["says_changed"] or new.news) and not any(doubts):
+    if has["same_topic"] == 1 and (has["says_changed"] or new.news) and not any(doubts):
         floor = max(floor, _ON_ITS_TOPIC * (not has["qualifier_differs"] and not old.event))
     pair = pair._replace(discount=_DISCOUNT ** sum(map(bool, doubts)), floor=floor)
     if new.tentative:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hipocampo import Memories, Search, times
+from hipocampo.plugins.search.later.lens import Lens
 from hipocampo.plugins.search.later.statements import is_long, terms_of
 from hipocampo.plugins.search.later.stored import STATED
-from hipocampo.plugins.search.later.topics import topics
+from hipocampo.plugins.search.later.topics import Topics, compare, topics
 from hipocampo.services import conversations
 
 if TYPE_CHECKING:
@@ -84,12 +85,16 @@ def _remark(row: Any, zone: tzinfo) -> Remark:
 
 class Pool:
     def __init__(
-        self, remarks: Iterable[Remark], vectors: Mapping[int, NDArray[np.float32]]
+        self,
+        remarks: Iterable[Remark],
+        vectors: Mapping[int, NDArray[np.float32]],
+        lens: Lens | None,
     ) -> None:
         """`vectors` are centred, by passage. Where one is missing, shared words stand in."""
         self.remarks = list(remarks)
         self._place = {each.passage: place for place, each in enumerate(self.remarks)}
-        self._plain, self._local = _similarities(self.remarks, vectors)
+        self._plain, self._subject, self._local = _similarities(self.remarks, vectors, lens)
+        self._vectors, self._lens = vectors, lens
         in_order = sorted(self.remarks, key=lambda each: each.order)
         ranks = {each.passage: rank for rank, each in enumerate(in_order)}
         rank = np.array([ranks[each.passage] for each in self.remarks])
@@ -100,8 +105,7 @@ class Pool:
         personal = np.array([each.personal and not each.project for each in self.remarks])
         work = np.array([bool(e.project) and not (e.personal or e.captured) for e in self.remarks])
         related &= ~(personal[:, None] & work | work[:, None] & personal)
-        bits = np.array([_topics(each) for each in self.remarks], np.uint64)
-        self._same_topic = bits[:, None] & bits != 0
+        self._same_topic = _sharing([_topics(each).touched for each in self.remarks])
         self._local += _TOPIC * self._same_topic
         self._before = related & (key[:, None] != key) & (rank[:, None] < rank)
         """Whether the remark of each row could be replaced by that of each column."""
@@ -110,7 +114,8 @@ class Pool:
         self._affinity = self._local - _TAKEN * taken
 
     def similarity(self, one: Remark, other: Remark) -> float:
-        return float(self._plain[self._place[one.passage], self._place[other.passage]])
+        """How alike their subjects are."""
+        return float(self._subject[self._place[one.passage], self._place[other.passage]])
 
     def share_a_topic(self, one: Remark, other: Remark) -> bool:
         return bool(self._same_topic[self._place[one.passage], self._place[other.passage]])
@@ -139,37 +144,36 @@ class Pool:
     def closeness(self, earlier: Remark, later: Remark, asked: frozenset[str]) -> dict[str, float]:
         old, new = self._place[earlier.passage], self._place[later.passage]
         rest, near = self._rest(old, new), self._near(earlier, later)
-        shared, others = (
-            terms_of(earlier.text) & terms_of(later.text),
-            [terms_of(e.text) for e in near],
-        )
-        own = shared.difference(*others)
+        shared = terms_of(earlier.text) & terms_of(later.text)
+        own = shared.difference(*(terms_of(each.text) for each in near))
 
         def margin(row: NDArray[np.float32], to: int, rivals: NDArray[np.bool_]) -> float:
             lead = row[to] - row[rest & rivals].max(initial=0.0)
             return float(min(max(lead, -_MARGIN), _MARGIN))
 
+        same_topic = bool(self._same_topic[old, new])
         on_topic = int((self._same_topic[new] & self._before[:, new]).sum())
-        both_have_topics = bool(_topics(earlier) and _topics(later))
-        crowd = np.sort(self._plain[new][rest])[::-1][_CROWD].tolist() or [_SPARSE]
+        crowd = np.sort(self._subject[new][rest])[::-1][_CROWD].tolist() or [_SPARSE]
         similarity = self.similarity(earlier, later)
-        return {
+        return compare(_topics(earlier), _topics(later)) | {
             "similarity": min(similarity, _CLOSE),
             "dissimilarity": max(_LOOSE - similarity, 0.0),
+            "resemblance": min(float(self._plain[old, new]), _CLOSE),
+            "sounds_new": self._sounds_new(later),
             "earlier_margin": margin(self._affinity[old], new, self._before[old]),
             "later_margin": margin(self._local[new], old, self._before[:, new]),
             "later_crowd": min(max(sum(crowd) / len(crowd), _SPARSE), _DENSE),
-            "same_topic": float(self._same_topic[old, new]),
-            "topic_alone": float(self._same_topic[old, new] and on_topic == 1),
-            "other_topics": float(both_have_topics and not self._same_topic[old, new]),
-            "unanchored": float(not shared and not self._same_topic[old, new]),
+            "same_topic": same_topic / max(on_topic, 1),
+            "unanchored": float(not shared and not same_topic),
             "few_rivals": max(1 - int(rest.sum()) / _SHRINKAGE, 0.0),
             "own_terms": min(len(own), 2.0),
             "own_terms_asked": float(bool(own & asked)),
-            "rival_by_words": float(
-                any(len(terms_of(later.text) & e) > len(shared) for e in others)
-            ),
         }
+
+    def _sounds_new(self, remark: Remark) -> float:
+        if self._lens is None or remark.passage not in self._vectors or is_long(remark.text):
+            return 0.0
+        return min(max(float(np.vecdot(self._vectors[remark.passage], self._lens.news)), -1.0), 1.0)
 
     def _rest(self, old: int, new: int) -> NDArray[np.bool_]:
         """Which remarks are neither of these two, nor repeats of them."""
@@ -187,32 +191,40 @@ class Pool:
 
 
 def _similarities(
-    remarks: Sequence[Remark], vectors: Mapping[int, NDArray[np.float32]]
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Each to each: as they are, and without what the whole pool has in common."""
+    remarks: Sequence[Remark], vectors: Mapping[int, NDArray[np.float32]], lens: Lens | None
+) -> NDArray[np.float32]:
+    """Each to each: as they are, by subject, and by subject without what the pool has in common."""
     known = [place for place, each in enumerate(remarks) if each.passage in vectors]
-    plain = np.zeros((len(remarks), len(remarks)), np.float32)
+    layers = np.zeros((3, len(remarks), len(remarks)), np.float32)
     for place in set(range(len(remarks))).difference(known):
-        plain[place] = plain[:, place] = [_by_words(remarks[place], each) for each in remarks]
-    local = plain.copy()
+        layers[:, place] = layers[:, :, place] = [_by_words(remarks[place], e) for e in remarks]
     if known:
         matrix = np.array([vectors[remarks[place].passage] for place in known])
         # The @ operator would start BLAS threads that busy-wait, and vecdot does not.
-        products = np.vecdot(matrix[:, None], matrix)
+        plain = np.vecdot(matrix[:, None], matrix)
+        products = lens.products(matrix, plain) if lens else plain
         # The mean of a small pool is mostly the pair itself, so only part of it is taken away.
         to_mean = products.sum(axis=0) / (len(known) + _SHRINKAGE)
         centred = products - to_mean - to_mean[:, None] + to_mean.sum() / (len(known) + _SHRINKAGE)
         scale = np.sqrt(products.diagonal() / np.maximum(centred.diagonal(), 1e-6))
-        if len(known) == len(remarks):
-            return products, centred * scale * scale[:, None]
-        plain[np.ix_(known, known)] = products
-        local[np.ix_(known, known)] = centred * scale * scale[:, None]
-    return plain, local
+        among = np.s_[:] if len(known) == len(remarks) else np.ix_(range(3), known, known)
+        layers[among] = plain, products, centred * scale * scale[:, None]
+    return layers
 
 
-def _topics(remark: Remark) -> int:
+def _topics(remark: Remark) -> Topics:
     """A long text touches too many topics for them to say anything."""
-    return 0 if is_long(remark.text) else topics(remark.text)
+    return Topics() if is_long(remark.text) else topics(remark.text)
+
+
+def _sharing(sets: Sequence[frozenset[str]]) -> NDArray[np.bool_]:
+    """For each two of these sets, whether they have a member in common."""
+    columns = {name: at for at, name in enumerate(frozenset[str]().union(*sets))}
+    holds = np.zeros((len(sets), len(columns)), bool)
+    for row, names in enumerate(sets):
+        for name in names:
+            holds[row, columns[name]] = True
+    return holds @ holds.T
 
 
 def _by_words(one: Remark, other: Remark) -> float:

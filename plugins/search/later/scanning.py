@@ -75,11 +75,12 @@ def scan_queue(
 
 def _scan(memories: Memories, vectors: PassageVectors, passage: int) -> None:
     from hipocampo.plugins.search.later.judging import NEIGHBOURS, pairs_with
+    from hipocampo.plugins.search.later.lens import lens_of
     from hipocampo.plugins.search.later.pool import Pool, read_remarks
 
     if not (around := vectors.around(memories, passage, NEIGHBOURS)):
         return
-    pool = Pool(read_remarks(memories, list(around)), around)
+    pool = Pool(read_remarks(memories, list(around)), around, lens_of(memories))
     for remark in (each for each in pool.remarks if each.passage == passage):
         for pair in pairs_with(pool, remark):
             if (likelihood := pair.likelihood) >= POSSIBLE:

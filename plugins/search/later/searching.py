@@ -10,6 +10,7 @@ from operator import attrgetter
 from hipocampo import GOOD_MATCH, Candidate, Hit, Search, SearchRequest, Unavailable, labels
 from hipocampo.plugins.search.later import cues
 from hipocampo.plugins.search.later.judging import LEADERS, pairs_in_search
+from hipocampo.plugins.search.later.lens import lens_of
 from hipocampo.plugins.search.later.pool import Pool, remarks_in
 from hipocampo.plugins.search.later.stored import Tie, likeliest, ties_of, with_successors
 from hipocampo.plugins.search.later.thresholds import (
@@ -26,9 +27,8 @@ from hipocampo.services.later import RELATION
 from hipocampo.services.vectors import CENTRED
 
 _JUDGED_HITS = 2
-_MOST_LATER = 3
+_GUESSES, _MOST_LATER = 2, 3
 _LEADING, _CLOSE_BEHIND = 2, 10.0  # The second hit leads too, if it is within these points.
-_FAINT = 20.0  # Under this confidence nothing is on the subject, and the stored pairs will do.
 _UNSURE, _OUTDATED = 65.0, 55.0  # the highest scores
 _STATED = attrgetter("stated_at", "key")
 _STEP = 0.001  # This much evidence puts one candidate just above another.
@@ -86,7 +86,8 @@ def _put_first(search: Search, tie: Tie) -> None:
 def _judged(search: Search) -> list[Tie]:
     """The ties of the leading candidates, judged with the query in view."""
     if RELATION not in search.traits:
-        ranked = search.listing is None and search.confidence >= _FAINT
+        # Where every hit is weak, the stored pairs will do.
+        ranked = search.listing is None and search.confidence >= GOOD_MATCH
         search.traits[RELATION] = _judge(search) if ranked else []
     ties: list[Tie] = search.traits[RELATION]
     return ties
@@ -101,7 +102,7 @@ def _judge(search: Search) -> list[Tie]:
     if service and search.least_similarity is not None:
         with suppress(Unavailable):
             vectors = service.in_search(search, passages)
-    pool = Pool(remarks_in(search, passages), vectors)
+    pool = Pool(remarks_in(search, passages), vectors, lens_of(memories) if vectors else None)
     asked = frozenset(query_terms(search.query))
     similarity = {each.key: each.similarity or 0.0 for each in leaders}
     return likeliest(
@@ -125,10 +126,11 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
         least = POSSIBLE if leads and search.listing is None else PLAUSIBLE
         least = least if hit.score >= GOOD_MATCH else LIKELY
         own = [tie for tie in known if tie.earlier == hit.key and tie.likelihood >= least]
-        for tie in own:
-            close = max(PLAUSIBLE, min(RIVAL * own[0].likelihood, LIKELY))
-            if tie is own[0] or tie.likelihood >= close:
-                ties.append(tie)
+        best = own[0].likelihood if own else 0.0
+        # While no guess is a likely one, the first hit gets the second best too.
+        guesses = _GUESSES if place == 0 and best < LIKELY else 1
+        close = max(PLAUSIBLE, min(RIVAL * best, LIKELY))
+        ties += [tie for at, tie in enumerate(own) if at < guesses or tie.likelihood >= close]
     if not (ties := with_successors(search.memories, ties)):
         return
     unfiltered = SearchRequest.model_construct(as_of=search.request.as_of)

@@ -4,8 +4,8 @@ A reader can dismiss a wrong tie at a glance, but is misled by a missing one. So
 freely, and the order is changed with care.
 """
 
-POSSIBLE = 0.04
-"""It is stored, and the likeliest such statement is shown under a search's leading hit."""
+POSSIBLE = 0.03
+"""It is stored, and the likeliest such statements are shown under a search's leading hit."""
 PLAUSIBLE = 0.13
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
 IN_DOUBT = 0.25
