@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     from hipocampo.embedders.local.encoder import Encoder
 
+# The vectors of short texts lie close together, so the faster graph's rounding would move scores.
+_FASTER_FROM = 32  # tokens
+
 
 class _LocalModel:
     def __init__(self, cache: Path, options: ModelOptions, task: Task) -> None:
@@ -46,7 +49,7 @@ class _LocalModel:
                     self._refusal = str(error)
                     raise
                 graph = fastest_graph(self._source, folder, progress)
-                self._encoder = Encoder(folder, self._threads, graph)
+                self._encoder = Encoder(folder, self._threads, graph, _FASTER_FROM)
                 self._loaded_name = self._source.name_as_prepared(self._models)
             return self._encoder
 

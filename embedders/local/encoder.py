@@ -8,6 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -39,13 +40,18 @@ _POOLINGS: dict[str, Callable[[Rows], Rows]] = {
 class Encoder:
     """Each batch runs on one thread, and several batches run side by side."""
 
-    def __init__(self, folder: Path, threads: int | None, graph: Path | None = None) -> None:
+    def __init__(
+        self, folder: Path, threads: int | None, graph: Path | None = None, from_tokens: int = 0
+    ) -> None:
+        """Texts that have at least `from_tokens` run through `graph`, if one is given."""
         self.recipe = Recipe(**json.loads((folder / RECIPE).read_bytes()))
         self.tokenizer = Tokenizer(folder, self.recipe)
         with np.load(folder / ARRAYS) as arrays:
             self._arrays: dict[str, Rows] = dict(arrays)
         self._words = _WordTable(folder / WORDS) if (folder / WORDS).exists() else None
-        self._session = open_session(graph or folder / GRAPH)
+        self._session = open_session(folder / GRAPH)
+        self._other_graph = None if graph == folder / GRAPH else graph
+        self._from_tokens = from_tokens
         self._inputs = [given.name for given in self._session.get_inputs()]
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
@@ -58,6 +64,10 @@ class Encoder:
     def vocabulary(self) -> int:
         """How many words the table has. An exported model has no table of ours."""
         return self._words.numbers // self._arrays["positions"].shape[1] if self._words else 0
+
+    @cached_property
+    def _other_session(self) -> Any:
+        return open_session(self._other_graph) if self._other_graph else self._session
 
     def run(self, texts: Sequence[Tokens], urgent: bool = False) -> Rows:
         """One row for each text, in order. Urgent texts have threads of their own."""
@@ -80,7 +90,8 @@ class Encoder:
 
     def _forward(self, batch: Sequence[Tokens]) -> Rows:
         feed = self.feed(batch)
-        rows: Rows = self._session.run([self._output], {n: feed[n] for n in self._inputs})[0]
+        session = self._other_session if len(batch[0].ids) >= self._from_tokens else self._session
+        rows: Rows = session.run([self._output], {n: feed[n] for n in self._inputs})[0]
         if rows.ndim == 2:  # This export does its own pooling.
             return rows
         rows = _POOLINGS[self.recipe.pooling](rows)

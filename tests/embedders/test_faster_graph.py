@@ -34,8 +34,14 @@ def test_the_default_model_runs_it_and_stays_comparable_with_stored_vectors():
     assert 0.9995 < lowest_cosine(found, vectors(Encoder(folder, 1))) < 0.99999
 
 
+def test_a_short_text_is_not_rounded():
+    text, encoder = "precio del oro", Encoder(DEFAULT.prepared_in(CACHE / "models"), 1)
+    found, row = real_vectors([text]), encoder.run([encoder.tokenizer.single(text)])
+    assert lowest_cosine(found, row / np.linalg.norm(row)) > 0.99999
+
+
 def test_a_text_has_the_same_vector_in_any_batch():
-    texts = [f"The port is {number}." for number in range(2, 9)]
+    texts = [f"The port is {number}. " * length for length in (1, 8) for number in range(2, 9)]
     alone = np.concatenate([real_vectors([text]) for text in texts])
     assert lowest_cosine(real_vectors(texts), alone) > 0.9999
 
