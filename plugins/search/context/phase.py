@@ -13,7 +13,8 @@ from typing import Any
 from hipocampo import Candidate, Hit, Search, read_weights
 from hipocampo.plugins.search.context.exchanges import favour_prompts
 from hipocampo.plugins.search.context.mismatches import doubt_mismatches
-from hipocampo.plugins.text.terms import terms
+from hipocampo.plugins.text.terms import query_terms, terms
+from hipocampo.plugins.text.topics import topics
 from hipocampo.services.conversations import ANSWER
 
 WEIGHTS = read_weights(__package__)
@@ -26,6 +27,7 @@ _FADING = timedelta(days=4)
 _PULL = {1: 1.1, 2: 0.88, -1: 0.88, -2: 0.66}  # by the memory's place after its neighbour
 _FULL_REMARK = 200  # characters
 _HINT = 0.15
+_BY_VALUES = 0.7  # Values give at most this coverage and similarity, short of a sure answer.
 _RIVALS = 8
 _SAME_WORDS = 0.7
 _NEAR_TIE = 0.2
@@ -57,6 +59,7 @@ class ContextPhase:
         leaders = search.describe(search.best(_LEADERS))
         _favour_neighbours(search, leaders, timely)
         _favour_hints(search, leaders)
+        _favour_values(search, leaders)
         doubt_mismatches(search, leaders)
         if latest:
             _put_latest_first(search, dated)
@@ -166,6 +169,24 @@ def _favour_hints(search: Search, leaders: Sequence[Hit]) -> None:
     for hit in leaders if hints else ():
         if not set(re.findall(r"\w+", hit.content)).isdisjoint(hints):
             search.add(hit.key, _HINT)
+
+
+def _favour_values(search: Search, leaders: Sequence[Hit]) -> None:
+    """A memory that says "Zed" has the word "editor" of a query, in effect."""
+    asked = topics(search.query)
+    if not (wanted := asked.touched - {topic for topic, _ in asked.values}):
+        return
+    share = 1 / max(len(query_terms(search.query)), 1)
+    for hit in leaders:
+        said, candidate = topics(hit.content), search.candidates[hit.key]
+        named = wanted & {topic for topic, _ in said.values}
+        if named and candidate.coverage < _BY_VALUES:
+            candidate.coverage = min(candidate.coverage + share, _BY_VALUES)
+            search.add(hit.key, _HINT)
+            if candidate.similarity is not None:
+                lacking = max(_BY_VALUES * min(2 * share, 1.0) - candidate.similarity, 0.0)
+                candidate.similarity += lacking
+                search.add(hit.key, lacking / 2)
 
 
 def _put_latest_first(search: Search, dated: Sequence[Any]) -> None:

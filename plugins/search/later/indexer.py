@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from hipocampo import Document, Memory, Sql
+from hipocampo import Document, Memory, Passage, Sql
 
 _OPENING = 2  # Of each text of a memory, only this many passages look for neighbours.
 _OF_A_SOURCE = 0.3  # This likelihood shows a tie everywhere, and changes no order.
@@ -37,9 +37,14 @@ _HAND_OVER = f"""
 
 class LaterIndexer:
     def update(self, sql: Sql, documents: Sequence[Document]) -> None:
+        from hipocampo.plugins.text.topics import topics
+
         # Vectors are made after the commit, so the comparing itself has to wait.
-        queued = ({"passage": each} for document in documents for each in _openings(document))
+        openings = [each for document in documents for each in _openings(document)]
+        queued = ({"passage": each.id} for each in openings)
         sql.insert("hipocampo.later_queue", queued, "ON CONFLICT DO NOTHING")
+        touched = ({"passage": e.id, "topic": t} for e in openings for t in topics(e.text).touched)
+        sql.insert("hipocampo.later_topics", touched, "ON CONFLICT DO NOTHING")
         revised = [each for each in documents if not each.new]
         for memory in (each.memory for each in revised if each.memory.replaced_by):
             _hand_over(sql, memory)
@@ -48,16 +53,16 @@ class LaterIndexer:
             sql.run(_DROP_REWORDED, keys=[each.memory.key for each in revised], passages=passages)
 
     def clear(self, sql: Sql) -> None:
-        for table in ("later_pairs", "later_queue"):
+        for table in ("later_pairs", "later_queue", "later_topics"):
             sql.run(f"DELETE FROM hipocampo.{table} WHERE namespace = %(namespace)s")
 
 
-def _openings(document: Document) -> Iterator[int]:
+def _openings(document: Document) -> Iterator[Passage]:
     seen = Counter[str]()
     for passage in document.passages:
         seen[passage.field] += 1
         if seen[passage.field] <= _OPENING:
-            yield passage.id
+            yield passage
 
 
 def _hand_over(sql: Sql, memory: Memory) -> None:

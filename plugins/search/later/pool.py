@@ -13,7 +13,7 @@ from hipocampo import Memories, Search, times
 from hipocampo.plugins.search.later.lens import Lens
 from hipocampo.plugins.search.later.statements import is_long, terms_of
 from hipocampo.plugins.search.later.stored import STATED
-from hipocampo.plugins.search.later.topics import Topics, compare, topics
+from hipocampo.plugins.text.topics import Topics, topics
 from hipocampo.services import conversations
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class Pool:
         personal = np.array([each.personal and not each.project for each in self.remarks])
         work = np.array([bool(e.project) and not (e.personal or e.captured) for e in self.remarks])
         related &= ~(personal[:, None] & work | work[:, None] & personal)
-        self._same_topic = _sharing([_topics(each).touched for each in self.remarks])
+        self._same_topic = _sharing([topics(each.text).touched for each in self.remarks])
         self._local += _TOPIC * self._same_topic
         self._before = related & (key[:, None] != key) & (rank[:, None] < rank)
         """Whether the remark of each row could be replaced by that of each column."""
@@ -155,7 +155,7 @@ class Pool:
         on_topic = int((self._same_topic[new] & self._before[:, new]).sum())
         crowd = np.sort(self._subject[new][rest])[::-1][_CROWD].tolist() or [_SPARSE]
         similarity = self.similarity(earlier, later)
-        return compare(_topics(earlier), _topics(later)) | {
+        return _compare_topics(topics(earlier.text), topics(later.text)) | {
             "similarity": min(similarity, _CLOSE),
             "dissimilarity": max(_LOOSE - similarity, 0.0),
             "resemblance": min(float(self._plain[old, new]), _CLOSE),
@@ -212,9 +212,15 @@ def _similarities(
     return layers
 
 
-def _topics(remark: Remark) -> Topics:
-    """A long text touches too many topics for them to say anything."""
-    return Topics() if is_long(remark.text) else topics(remark.text)
+def _compare_topics(old: Topics, new: Topics) -> dict[str, float]:
+    gained = {topic for topic, _ in new.values - old.values} & old.touched
+    features = {
+        "other_topics": old.touched and new.touched and old.touched.isdisjoint(new.touched),
+        "names_value": gained,
+        "other_value": gained & {topic for topic, _ in old.values - new.values},
+        "same_value": old.values & new.values and not gained,
+    }
+    return {name: float(bool(value)) for name, value in features.items()}
 
 
 def _sharing(sets: Sequence[frozenset[str]]) -> NDArray[np.bool_]:

@@ -14,7 +14,15 @@ _BATCH = 50
 _ALL = range(2**63 - 1)
 _SLICE = 0.03  # The job works this many seconds at a time, and then rests as long.
 _AWAITING_VECTORS, _IDLE = 20.0, 3600.0  # seconds
+_RARE = 12  # passages; a topic that more of them touch does not single any out
 
+_ON_ITS_RARE_TOPICS = f"""
+    SELECT DISTINCT unnest(passages) FROM hipocampo.later_topics own,
+    LATERAL (SELECT ARRAY(SELECT passage FROM hipocampo.later_topics
+                          WHERE namespace = %(namespace)s AND topic = own.topic
+                          ORDER BY passage LIMIT {_RARE + 1}) AS passages OFFSET 0) others
+    WHERE own.namespace = %(namespace)s AND own.passage = %(id)s
+      AND cardinality(passages) <= {_RARE}"""
 _STORE = """
     INSERT INTO hipocampo.later_pairs
     SELECT a.namespace, a.id, b.key, b.id, %(likelihood)s FROM hipocampo.passages a
@@ -80,6 +88,9 @@ def _scan(memories: Memories, vectors: PassageVectors, passage: int) -> None:
 
     if not (around := vectors.around(memories, passage, NEIGHBOURS)):
         return
+    on_its_topics = memories.sql.prepared.column(_ON_ITS_RARE_TOPICS, id=passage)
+    if further := [each for each in on_its_topics if each not in around]:
+        around |= vectors.of_passages(memories, further)
     pool = Pool(read_remarks(memories, list(around)), around, lens_of(memories))
     for remark in (each for each in pool.remarks if each.passage == passage):
         for pair in pairs_with(pool, remark):

@@ -10,7 +10,7 @@ PLAUSIBLE = 0.13
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
 IN_DOUBT = 0.25
 """The earlier one no longer scores as a confident answer."""
-LIKELY = 0.6
+LIKELY = 0.7
 """A search puts the later one first."""
 SURE = 0.85
 """The later one may then score as a confident answer."""

@@ -68,7 +68,6 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
         "name_and_change": bool(shared & (old.names | new.names)) and (says_changed or new_value),
         "no_sign": not (says_changed or new.begun or new.news or new.finished or differs),
         "says_changed": says_changed,
-        "says_begun": new.begun,
         "says_news": new.news,
         "says_finished": new.finished and not old.event,
         "says_added": new.added and not new.changes,
@@ -93,7 +92,6 @@ def wording(old: Statement, new: Statement, asked: Set[str]) -> dict[str, float]
         and 0 < first <= verb
         and not (says_changed or new.finished or new.begun),
         "qualifier_differs": bool(clashes) and not one_value,
-        "one_has_a_relative": bool(old.roles) != bool(new.roles) and not shared & old.names,
         "asked": bool(asked),
         "asked_in_both": len(asked & shared) / max(len(asked), 1),
         "asked_and_lost": bool(asked & old.terms - new.terms) * aligned.frame,

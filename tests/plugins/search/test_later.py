@@ -1,7 +1,10 @@
 """A hit that a later memory may replace is never shown alone."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from hipocampo.plugins.search.later.lens import lens_of
 from hipocampo.plugins.search.later.scanning import ScanJob
 from hipocampo.services.conversations import CONVERSATIONS, Exchange
 from hipocampo.services.later import CHANGES, MARKER
@@ -267,3 +270,52 @@ def test_a_move_is_contested_with_the_old_home_however_it_is_worded(memories):
         memories.save("memory_items", text, happened_at=day)
     [pair] = memories.call("list_contested").data["pairs"]
     assert (pair["earlier"]["content"], pair["later"]["content"]) == (old, new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "query"),
+    [
+        ("Uses PyCharm", "Has been on Zed for a month", "which editor, is it PyCharm"),
+        (
+            "The shop is hosted on Fly.io",
+            "Everything runs on a Hetzner box since Saturday",
+            "where is the shop hosted",
+        ),
+        (
+            "Works as a data analyst at a shipping firm",
+            "First day at the observatory today",
+            "where do I work",
+        ),
+        (
+            "Releases go out on Tuesdays only",
+            "We can ship any day, as long as the build is green",
+            "when do releases go out",
+        ),
+    ],
+)
+def test_a_change_with_no_word_in_common_and_none_of_change_is_tied(store, old, new, query):
+    earlier, later = save(store, old, "2025-02-03"), save(store, new, "2025-08-04")
+    assert later in later_of(store, query).get(earlier, [])
+
+
+def test_a_rare_topic_finds_the_earlier_note_behind_many_nearer_ones(memories):
+    earlier = save(memories, "Passwords are in LastPass", "2025-01-10")
+    crowd = [f"Rolled out build {number} to everyone this morning" for number in range(50)]
+    memories.save_all(
+        [{"target": "memoria_vectorial", "content": t, "happened_at": "2025-02-01"} for t in crowd]
+    )
+    later = save(memories, "Rolled out Bitwarden to everyone this morning", "2025-08-04")
+    assert later in later_of(memories, "where are the passwords")[earlier]
+    stored = memories.sql.column(
+        """SELECT p.text FROM hipocampo.later_pairs pair
+           JOIN hipocampo.passages p ON (p.namespace, p.id) = (pair.namespace, pair.earlier)
+           WHERE pair.namespace = %(namespace)s AND pair.later = %(key)s""",
+        key=memories.get(later).key,
+    )
+    assert "Passwords are in LastPass" in stored
+
+
+def test_the_lens_serves_the_default_model_alone(memories):
+    assert lens_of(memories).directions.shape == (32, 384)
+    other = SimpleNamespace(kernel=SimpleNamespace(embeddings=SimpleNamespace(model="another")))
+    assert lens_of(other) is None

@@ -255,3 +255,17 @@ def test_pages_never_repeat_or_skip(memories, pipeline):
     hits = [hit for page in pages for hit in page]
     assert sorted(hit.id for hit in hits) == sorted(saved)
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("note", "query"),
+    [
+        ("Has been on Zed for a month", "which editor"),
+        ("Everything is in Bitwarden", "password manager"),
+        ("Hizo la portabilidad a Digi", "qué operador tengo"),
+    ],
+)
+def test_a_value_answers_for_its_topic_but_not_confidently(memories, note, query):
+    store(memories, note, *SHORT)
+    best = memories.search(query).hits[0]
+    assert best.content == note and GOOD_MATCH <= best.score < CONFIDENT

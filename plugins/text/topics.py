@@ -1,7 +1,7 @@
 """Reads which common topics a text touches, and which of their values it names.
 
-A change is often told in other words than the fact: "CI runs on Travis", and then "ported the
-pipelines to GitHub Actions". A small embedding model misses that these are one subject.
+A small embedding model does not know that Zed is an editor, or that "CI runs on Travis" and
+"ported the pipelines to GitHub Actions" are on one subject.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from hipocampo.plugins.text.terms import fold
 
+_LONGEST = 220  # characters; a longer text touches too many topics for them to say anything
 _WORD = re.compile(r"\w+(?:[-./:']\w+)*")
 
 
@@ -27,23 +28,13 @@ class Topics(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def topics(text: str) -> Topics:
+    if len(text) > _LONGEST:
+        return Topics()
     words, known = _WORD.findall(fold(text)), _lexicon()
     twos = [f"{first}_{second}" for first, second in pairwise(words)]
     threes = [f"{two}_{third}" for two, third in zip(twos, words[2:], strict=False)]
     found = [each for phrase in (*words, *twos, *threes) for each in known.get(phrase, ())]
     return Topics(frozenset(each[0] for each in found), frozenset(e for e in found if e[1]))
-
-
-def compare(old: Topics, new: Topics) -> dict[str, float]:
-    """The features of a pair. `weights.toml` says what each means."""
-    gained = {topic for topic, _ in new.values - old.values} & old.touched
-    features = {
-        "other_topics": old.touched and new.touched and old.touched.isdisjoint(new.touched),
-        "names_value": gained,
-        "other_value": gained & {topic for topic, _ in old.values - new.values},
-        "same_value": old.values & new.values and not gained,
-    }
-    return {name: float(bool(value)) for name, value in features.items()}
 
 
 @cache
