@@ -149,6 +149,8 @@ def _read(pool: Pool, pair: Pair, asked: frozenset[str]) -> Pair | None:
     if not features["long"] and (common := pool.common(earlier, later)):
         old, new = (read(without(text, common)) for text in texts)
     features |= wording(old, new, asked)
+    if new.one_of_many and not features["says_changed"]:  # "I speak Portuguese" adds a language.
+        features |= {"names_value": 0.0, "other_value": 0.0}
     # The vector of a long text says little of one sentence, so its words have to say more.
     features |= {f"long_{name}": features["long"] * features[name] for name in _IN_LONG}
     same_session = earlier.session is not None and earlier.session == later.session
@@ -165,13 +167,16 @@ def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool)
     explicit = has["one_value"] or has["all_kept"] or (new.changes and has["leaves_it"])
     explicit = explicit or (is_note and new.changes and has["own_terms"])
     gap = pair.later.order[0][0] - pair.earlier.order[0][0]
-    in_passing = (same_session or gap < _ONE_SITTING) and not explicit
+    in_one_sitting = same_session or gap < _ONE_SITTING
+    in_passing = in_one_sitting and not explicit
     doubts = [
         # Two plain facts are most often just two facts.
         has["no_sign"] and not (has["long"] or has["names_value"] or has["sounds_new"] > _NEWSY),
         # What is written in one sitting, as a document's sentences are, seldom corrects itself.
         in_passing and not (is_note and has["says_changed"]),
         in_passing and not is_note,
+        # Several likes or skills that are told together, in the same words, are a list.
+        *[in_one_sitting and has["one_case"] and has["one_of_many"] and not new.changes] * 4,
         # Work that was done stays done, and most of it changes no fact.
         *[old.chore and not has["one_value"]] * 3,
         new.chore and not explicit and not old.temporary,
