@@ -123,7 +123,7 @@ class Pool:
     def common(self, earlier: Remark, later: Remark) -> frozenset[str]:
         """The terms that both share with many of their neighbours, such as the user's name."""
         shared = terms_of(earlier.text) & terms_of(later.text)
-        near = [terms_of(each.text) for each in self._near(earlier, later)]
+        near = [terms_of(each.text) for each in self._near(earlier, later)] if shared else []
         return frozenset(term for term in shared if sum(term in e for e in near) >= _COMMON)
 
     def earlier_than(self, remark: Remark) -> list[Remark]:
@@ -143,9 +143,11 @@ class Pool:
 
     def closeness(self, earlier: Remark, later: Remark, asked: frozenset[str]) -> dict[str, float]:
         old, new = self._place[earlier.passage], self._place[later.passage]
-        rest, near = self._rest(old, new), self._near(earlier, later)
-        shared = terms_of(earlier.text) & terms_of(later.text)
-        own = shared.difference(*(terms_of(each.text) for each in near))
+        rest = self._rest(old, new)
+        own = shared = terms_of(earlier.text) & terms_of(later.text)
+        for neighbour in self._near(earlier, later) if shared else ():
+            if not (own := own - terms_of(neighbour.text)):
+                break
 
         def margin(row: NDArray[np.float32], to: int, rivals: NDArray[np.bool_]) -> float:
             lead = row[to] - row[rest & rivals].max(initial=0.0)

@@ -58,8 +58,9 @@ def scan_queue(
     deadline, vectors = time.monotonic() + seconds, memories.kernel.registry.service(CENTRED)
     if vectors is None or not memories.kernel.embeddings.enabled:
         return range(0)
-    own = """AND passage IN (SELECT id FROM hipocampo.passages
-                             WHERE namespace = %(namespace)s AND key = ANY(%(keys)s::bigint[]))"""
+    own = """AND passage = ANY(ARRAY(
+                 SELECT id FROM hipocampo.passages
+                 WHERE namespace = %(namespace)s AND key = ANY(%(keys)s::bigint[])))"""
     while within:
         batch = memories.sql.prepared.column(
             f"""SELECT passage FROM hipocampo.later_queue

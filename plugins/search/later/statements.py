@@ -139,8 +139,13 @@ def _qualifiers(folded: str) -> dict[str, str]:
     pairs = _ENGLISH_COMPOUND.findall(nouns)
     if _SPANISH.search(folded):
         pairs = [(qualifier, noun) for noun, qualifier in _SPANISH_COMPOUND.findall(nouns)]
-    stemmed = [(terms(noun), terms(qualifier)) for qualifier, noun in reversed(pairs)]
-    return {noun[0]: qualifier[0] for noun, qualifier in stemmed if noun and qualifier}
+    stemmed = [(_stem(noun), _stem(qualifier)) for qualifier, noun in reversed(pairs)]
+    return {noun: qualifier for noun, qualifier in stemmed if noun and qualifier}
+
+
+@lru_cache(maxsize=8192)
+def _stem(word: str) -> str:
+    return next(iter(terms(word)), "")
 
 
 def is_long(text: str) -> bool:
