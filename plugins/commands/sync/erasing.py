@@ -39,7 +39,15 @@ def note_erased(writer: Writer, erased: Sequence[Memory]) -> None:
     )
     history = writer.catalogue.history([e.key for e in erased if e.key not in names])
     unsent = {first_name(history.get(e.key, [e])[0]) for e in erased if e.key not in names}
-    unsent -= Links(writer).named(unsent).keys()  # A twin that stays may go by the same name.
+    staying = Links(writer).named([*names.values(), *unsent])
+    staying = {name: memory for name, memory in staying.items() if memory.key not in keys}
+    unsent -= staying.keys()  # A twin may go by the same name.
+    roots = {*map(root_of, names.values())}
+    if rivals := [memory.id for name, memory in staying.items() if root_of(name) in roots]:
+        writer.notices.append(
+            "Versions from a concurrent edit share its earlier text, and need an erase of their "
+            f"own: {', '.join(rivals)}."
+        )
     Tombstones(writer.sql, KIND).add(name.encode() for name in {*names.values(), *unsent})
     note_erasure(writer.sql)
 

@@ -21,14 +21,16 @@ from hipocampo.plugins.commands.sync.records import LONGEST_LINE, Dropped, Erase
 
 _EDGE = 4096  # The header and the end record lie within so many bytes of a file's edges.
 _OPENING = f'{{"format": "{records.FORMAT}"'.encode()
-_END = records.line(records.END).strip()
+# These also fit lines that another program has spaced or ordered in its own way.
+_HEADER = re.compile(rf'"format":\s*"{records.FORMAT}"'.encode())
+_END = re.compile(rb'\{\s*"end":\s*true\s*\}')
+_NAMED = re.compile(rb'"memory":\s*"([0-9a-f]{32}(?:-[0-9a-f]{16})?)"')
 _CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})(\s|$)")
-_NAMED = re.compile(rb'\{\s*"memory":\s*"([0-9a-f]{32}(?:-[0-9a-f]{16})?)"')
 
 
 @dataclass(frozen=True)
 class Heading:
-    state: Literal["whole", "unfinished", "newer", "foreign"]
+    state: Literal["whole", "unfinished", "damaged", "newer", "foreign"]
     project: str | None = None
 
 
@@ -65,14 +67,13 @@ def heading(path: Path) -> Heading:
     with _opened(path) as file:
         start = file.read(_EDGE).removeprefix(codecs.BOM_UTF8)
         file.seek(max(file.seek(0, os.SEEK_END) - _EDGE, 0))
-        ended = _END in map(bytes.strip, file.read().splitlines())
-    first = next((each for each in map(bytes.strip, start.splitlines()) if _is_content(each)), b"")
-    if not first.startswith(_OPENING):
-        return Heading("unfinished" if _OPENING.startswith(first.rstrip(b"\0")) else "foreign")
+        ended = any(_END.fullmatch(each.strip()) for each in file.read().splitlines())
+    if not (first := next(filter(_HEADER.search, start.splitlines()), None)):
+        return Heading("unfinished" if _OPENING.startswith(start.rstrip(b"\0")) else "foreign")
     try:
-        header = json.loads(first)
-    except (ValueError, RecursionError):
-        return Heading("unfinished")
+        header = _object(first)
+    except InvalidInput:
+        return Heading("damaged" if ended else "unfinished")
     project = str(header["project"]) if header.get("project") else None
     if header.get("version") != records.VERSION:
         return Heading("newer", project)
@@ -86,24 +87,32 @@ def read(path: Path) -> Iterator[tuple[int, Record | Erased | InvalidInput]]:
             text = start.removeprefix(codecs.BOM_UTF8).strip()
             if sum(1 for _ in rest):
                 yield number, InvalidInput(f"The line is longer than {LONGEST_LINE:,} bytes.")
-            elif _is_content(text) and text != _END and not text.startswith(_OPENING):
+            elif text and not _CONFLICT_MARK.match(text):
                 try:
-                    if not isinstance(record := parsed(text), Dropped):
+                    if isinstance(record := parsed(text), Record | Erased):
                         yield number, record
                 except InvalidInput as error:
                     yield number, error
 
 
-def parsed(text: bytes) -> Record | Erased | Dropped:
+def parsed(text: bytes) -> Record | Erased | Dropped | None:
+    """The record on a line, or None for the header and the end."""
+    values = _object(text)
+    if values.get("format") == records.FORMAT or values == records.END:
+        return None
+    if "erased" in values:
+        return parse(Erased, values)
+    return parse(Dropped, values) if "dropped" in values else parse(Record, values)
+
+
+def _object(text: bytes) -> dict[str, Any]:
     try:
-        values: Any = json.loads(text.decode())
+        values = json.loads(text.decode())
     except (ValueError, RecursionError):
         values = None
     if not isinstance(values, dict):
         raise InvalidInput("The line is not a JSON object.")
-    if "erased" in values:
-        return parse(Erased, values)
-    return parse(Dropped, values) if "dropped" in values else parse(Record, values)
+    return values
 
 
 def add(folder: Path, machine: str, project: str | None, lines: Iterable[bytes]) -> Path:
@@ -113,9 +122,10 @@ def add(folder: Path, machine: str, project: str | None, lines: Iterable[bytes])
         raise InvalidInput(f"{own} is a link, and nothing is written through one. Remove it.")
     own.mkdir(exist_ok=True)
     path = own / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:12]}.jsonl"
+    end = records.line(records.END)
     with replacing(path) as file:
         # Git merges changes to two lines only if an unchanged line stands between them.
-        file.write(b"\n".join([records.line(records.header(project)), *lines, _END + b"\n"]))
+        file.write(b"\n".join([records.line(records.header(project)), *lines, end]))
     path.chmod(folder.stat().st_mode & 0o666)  # Whoever may read the folder is meant to read this.
     return path
 
@@ -131,11 +141,11 @@ def rewrite(path: Path, replacement: Callable[[str, bytes], bytes | None]) -> bo
     """Replace some records of a sync file, given each one's name and line. The rest stays as is."""
 
     def replaced(start: bytes) -> bytes | None:
-        named = _NAMED.search(start[:_EDGE])
+        named = _NAMED.search(start)
         return replacement(named[1].decode(), start) if named else None
 
     with _opened(path) as file:
-        if _OPENING not in (start := file.read(_EDGE)) and not _NAMED.search(start):
+        if not (_HEADER.search(start := file.read(_EDGE)) or _NAMED.search(start)):
             return False
         file.seek(0)
         if not any(replaced(start) for start, _ in _lines(file)):
@@ -161,7 +171,3 @@ def _lines(file: IO[bytes]) -> Iterator[tuple[bytes, Iterator[bytes]]]:
         yield start, (pieces := rest(start))
         for _ in pieces:
             pass
-
-
-def _is_content(text: bytes) -> bool:
-    return bool(text) and not _CONFLICT_MARK.match(text)

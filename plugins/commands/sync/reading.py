@@ -20,6 +20,10 @@ from hipocampo.plugins.commands.sync.screening import screened
 from hipocampo.plugins.commands.sync.sending import BATCH
 
 _BATCH_BYTES = 2**22
+_UNREADABLE = {
+    "damaged": "Its first line is damaged.",
+    "newer": "A newer Hipocampo wrote it. Upgrade to read it.",
+}
 
 
 class Reader:
@@ -63,8 +67,8 @@ class Reader:
         if heading.state == "unfinished":
             self._report.waiting.append(place)
             return False
-        if heading.state == "newer":
-            self._report.refuse(place, "A newer Hipocampo wrote it. Upgrade to read it.")
+        if heading.state in _UNREADABLE:
+            self._report.refuse(place, _UNREADABLE[heading.state])
             return False
         is_done = True
         is_others = heading.project and not (

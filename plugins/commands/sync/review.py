@@ -40,14 +40,15 @@ def _row(memory: Memory) -> dict[str, Any]:
 
 
 def _differences(memories: list[Memory]) -> list[str]:
-    """The fields beside the text in which the versions differ, since a quotation hides those."""
+    """The fields in which the versions differ, unless a quotation of the text shows it all."""
     first, last = memories[0], memories[-1]
     names = ["memory_type", "code", "categories", "happened_at", "session_id", "metadata"]
     attached = first.attachments.keys() | last.attachments.keys()
-    return [
+    others = [
         *(name for name in sorted(attached) if first.texts.get(name) != last.texts.get(name)),
         *(name for name in names if getattr(first, name) != getattr(last, name)),
     ]
+    return ["text", *others] if others and first.content != last.content else others
 
 
 @tool(command="review", for_agents=False, read_only=True)

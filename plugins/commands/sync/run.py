@@ -93,10 +93,12 @@ def _checked(memories: Memories, path: Path, scope: Scope) -> Scope:
     known = [row.project for row in known_folders(memories.sql) if row.path == str(path)]
     if scope.project or None in known:
         return scope
+    # A name that was once mistyped has no memories.
+    known = [each for each in known if labels.project_spellings(memories.sql, each)] or known
     if len(known) == 1:
         return replace(scope, project=known[0])
     files = folder.listing(path) if path.exists() else {}
-    if project := next(filter(None, [*known, *(folder.heading(e).project for e in files)]), None):
+    if project := next(filter(None, [*(folder.heading(e).project for e in files), *known]), None):
         raise InvalidInput(
             f"{path} is a team's folder, for the project {project[:80]!r}. Pass that name as "
             "--project, or choose another folder for all your memories."

@@ -1,5 +1,6 @@
 """One person's machines."""
 
+import json
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -228,7 +229,8 @@ def test_erasing_one_of_two_concurrent_versions_keeps_the_other(pair, folder, go
         machine.update(machine.find("The port is 5433").id, content=f"Version {text}")
     b.sync()
     a.sync()
-    a.erase(a.find(f"Version {gone}").id)
+    notices = a.erase(a.find(f"Version {gone}").id)
+    assert f"need an erase of their own: {a.stored('live')[0].id}." in " ".join(notices)
     settle(pair)
     assert a.texts() == b.texts() == sorted({"Version A", "Version B"} - {f"Version {gone}"})
     assert f"Version {gone}" not in contents(folder)
@@ -276,6 +278,18 @@ def test_a_half_copied_file_is_waited_for(machines, folder):
         assert (len(report["waiting"]), report["refused"], b.texts()) == (1, 0, [])
     path.write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
     assert (b.sync()["waiting"], b.texts()) == ([], ["One", "Two"])
+
+
+def test_a_file_that_a_formatter_has_rewritten_is_read_and_scrubbed(machines, folder):
+    a, b, _ = machines
+    a.note("Reformatted")
+    a.sync()
+    [path] = files(folder)
+    lines = [dict(reversed(json.loads(e).items())) for e in path.read_text().splitlines() if e]
+    path.write_text("\n".join(json.dumps(each, separators=(",", ":")) for each in lines))
+    b.sync()
+    b.erase(b.find("Reformatted").id)
+    assert "Reformatted" not in contents(folder)
 
 
 def test_what_a_folder_has_lost_is_written_again_and_deletes_nothing(pair, machines, folder):

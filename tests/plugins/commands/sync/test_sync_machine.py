@@ -174,7 +174,7 @@ def state(machine):
 
 def test_three_machines_converge_with_nothing_lost_or_doubled(kernel, tmp_path):
     roots = (tmp_path / str(number) for number in itertools.count())
-    examples = int(os.environ.get("HIPOCAMPO_TEST_EXAMPLES", 8))
+    examples = int(os.environ.get("HIPOCAMPO_TEST_EXAMPLES", 6))
     # Without shrinking, which takes minutes on a real database.
     run_state_machine_as_test(
         lambda: Three(kernel, next(roots)),

@@ -86,7 +86,9 @@ def test_forgetting_the_project_never_sends_everything(team, machines, folder):
     a, stranger = team[0], machines[2]
     for machine in (a, stranger):
         machine.note("Private")
-    assert a.sync()["sent"] == 0
+    assert "The closest: 'shop'" in a.sync(project="shpo")["notices"]
+    a.note("Shared", **SHOP)
+    assert a.sync()["sent"] == 1
     with pytest.raises(InvalidInput, match="team's folder, for the project 'shop'"):
         stranger.sync()
     assert "belongs to the project 'shop'" in stranger.sync(project="blog")["notices"]
