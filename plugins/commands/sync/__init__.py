@@ -88,7 +88,9 @@ def hipocampo_tombstones_restored(sql: Sql, kinds: set[str]) -> None:
 
 @hookimpl
 def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
-    from hipocampo.plugins.commands.sync import questions
+    from hipocampo.plugins.commands.sync import mending, questions, records
 
-    if owner == questions.OWNER:
+    if owner == records.OWNER and "hosts" in change:
+        mending.revert(writer, change["hosts"])
+    elif owner == records.OWNER:
         questions.revert(writer, change)

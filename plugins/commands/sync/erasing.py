@@ -29,27 +29,27 @@ OLD_VERSIONS = "Git's history, or a drive's old versions, may still hold it."
 
 def note_erased(writer: Writer, erased: Sequence[Memory]) -> None:
     """Keep the names of these memories. Another store may have one that was never synced."""
-    keys = [each.key for each in erased]
-    names = dict(
-        writer.sql.all(
-            """SELECT key, name FROM hipocampo.sync_links
-               WHERE namespace = %(namespace)s AND key = ANY(%(keys)s)""",
-            keys=keys,
-        )
-    )
-    history = writer.catalogue.history([e.key for e in erased if e.key not in names])
-    unsent = {first_name(history.get(e.key, [e])[0]) for e in erased if e.key not in names}
-    staying = Links(writer).named([*names.values(), *unsent])
-    staying = {name: memory for name, memory in staying.items() if memory.key not in keys}
-    unsent -= staying.keys()  # A twin may go by the same name.
-    roots = {*map(root_of, names.values())}
+    sql, keys = writer.sql, [each.key for each in erased]
+    links = stored(sql, writer.catalogue, "key = ANY(%(keys)s)", keys=keys)
+    unlinked = set(keys) - {each.memory.key for each in links}
+    history = writer.catalogue.history(unlinked)
+    names = {first_name(history.get(e.key, [e])[0]) for e in erased if e.key in unlinked}
+    roots = {root_of(each.name) for each in links}
+    related = Links(writer).named([*roots, *names])
+    staying = {name: memory for name, memory in related.items() if memory.key not in keys}
+    contested, known = {*map(root_of, staying)}, erased_here(sql, roots)
+    names -= contested  # A twin that stays may go by the same name.
+    # An erase that a sync has brought reaches no further than its sender meant.
+    for link in (e for e in links if not states.erased_as(e.name, e.edits, known)):
+        is_alone = link.name == root_of(link.name) and link.name not in contested
+        names.update([link.name] if is_alone else states.branch_names(link.name, link.edits))
     if rivals := [memory.id for name, memory in staying.items() if root_of(name) in roots]:
         writer.notices.append(
             "Versions from a concurrent edit share its earlier text, and need an erase of their "
             f"own: {', '.join(rivals)}."
         )
-    Tombstones(writer.sql, KIND).add(name.encode() for name in {*names.values(), *unsent})
-    note_erasure(writer.sql)
+    Tombstones(sql, KIND).add(name.encode() for name in names)
+    note_erasure(sql)
 
 
 def note_masked(writer: Writer, memory: Memory) -> None:
@@ -77,16 +77,15 @@ def erased_here(sql: Sql, roots: Iterable[str] | None = None) -> set[str]:
 
 def take_erasures(memories: Memories, scope: Scope, names: Sequence[str], report: Report) -> None:
     """Erase what the user erased on another machine. What a team erased is only deleted."""
-    keys, operation = list[int](), Operation("delete", "erased by the team")
-    turns = [names[at : at + sending.BATCH] for at in range(0, len(names), sending.BATCH)]
-    for turn in turns:
+    found, operation = dict[int, str](), Operation("delete", "erased by the team")
+    for turn in _turns(names):
         work = partial(_withdraw, scope, turn) if scope.project else partial(_find, turn)
-        keys += memories.write(work, operation)
-    if keys and not scope.project:
+        found |= {each.memory.key: each.name for each in memories.write(work, operation)}
+    if (keys := list(found)) and not scope.project:
         notices = BulkErasure(keys, [], [], "").carry_out(memories, Operation("erase", "by a sync"))
         report.counts["erased"] += len(keys)
         report.say(*notices)
-        for turn in turns:
+        for turn in _turns(list(found.values())):
             memories.write(partial(_release_duplicates, scope, turn), Operation("sync"))
     elif keys:
         report.counts["deleted"] += len(keys)
@@ -97,25 +96,23 @@ def take_erasures(memories: Memories, scope: Scope, names: Sequence[str], report
         )
 
 
+def _turns(names: Sequence[str]) -> list[Sequence[str]]:
+    return [names[at : at + sending.BATCH] for at in range(0, len(names), sending.BATCH)]
+
+
 def _covered(writer: Writer, names: Collection[str]) -> list[Link]:
-    """The links of these memories. One that was not known to be a fork gets its name now."""
-    found = []
-    for link in Links(writer).of_roots(map(root_of, names)):
-        if name := states.erased_as(link.name, link.edits, names):
-            link.name = name
-            found.append(link)
-    return found
+    links = Links(writer).of_roots(map(root_of, names))
+    return [each for each in links if states.erased_as(each.name, each.edits, names)]
 
 
-def _find(names: Sequence[str], writer: Writer) -> list[int]:
-    Links(writer).save(links := _covered(writer, set(names)))
+def _find(names: Sequence[str], writer: Writer) -> list[Link]:
     if fresh := set(names) - erased_here(writer.sql, map(root_of, names)):
         Tombstones(writer.sql, KIND).add(name.encode() for name in fresh)
         note_erasure(writer.sql)
-    return [each.memory.key for each in links]
+    return _covered(writer, set(names))
 
 
-def _withdraw(scope: Scope, names: Sequence[str], writer: Writer) -> list[int]:
+def _withdraw(scope: Scope, names: Sequence[str], writer: Writer) -> list[Link]:
     links = [
         link
         for link in _covered(writer, set(names))
@@ -127,9 +124,9 @@ def _withdraw(scope: Scope, names: Sequence[str], writer: Writer) -> list[int]:
     if links:  # A file that was written here may hold the text too.
         note_erasure(writer.sql)
     Links(writer).save(links)
-    going = [each.memory for each in links if each.memory.status in ("live", "retired")]
-    writer.revise_all([(each, each.replace(status="deleted")) for each in going])
-    return [each.key for each in going]
+    going = [each for each in links if each.memory.status in ("live", "retired")]
+    writer.revise_all([(each.memory, each.memory.replace(status="deleted")) for each in going])
+    return going
 
 
 def _release_duplicates(scope: Scope, names: Sequence[str], writer: Writer) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from hipocampo.plugins.commands.sync import states
 from hipocampo.plugins.commands.sync.links import Link
@@ -29,6 +30,13 @@ class Change:
         link = self.link
         state = self.name, self.edits, self.marks
         return link is not None and (link.name, link.edits, link.marks) == state
+
+    @property
+    def mentioned_at(self) -> datetime:
+        """The latest mention, among those that know of every time that it was set back."""
+        sides = [(each.marks, each.mentioned_at) for each in self.records]
+        sides += [(self.link.marks, self.link.memory.mentioned_at)] if self.link else []
+        return max((states.count(marks, "rewound"), at) for marks, at in sides)[1]
 
     @property
     def versions(self) -> dict[str, Version]:

@@ -212,6 +212,8 @@ def _note(link: Link, version: Memory, names: dict[str, str]) -> None:
         status, successor, ended_at = now["standing"]
         standing = {"status": status, "replaced_by": names.get(successor), "ended_at": ended_at}
         states.put(marks, "standing", standing | {"seen": len(link.edits)})
+    if now["mentioned"] < before.get("mentioned", now["mentioned"]):  # as after an undo
+        states.put(marks, "rewound", True)
     if "from" in changed:
         states.put(marks, "derived_from", [names[id] for id in now["from"] if id in names])
     for id in (set(before["apart"]) ^ set(now["apart"])) & names.keys():

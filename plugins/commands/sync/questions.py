@@ -10,9 +10,8 @@ from typing import Any, Literal
 from hipocampo import Catalogue, InvalidInput, Memory, Sql, Writer
 from hipocampo.plugins.commands.sync import states
 from hipocampo.plugins.commands.sync.links import Link, Links, stored
-from hipocampo.plugins.commands.sync.records import root_of
+from hipocampo.plugins.commands.sync.records import OWNER, root_of
 
-OWNER = "sync"
 _CHOICES = {
     "edit": ("keep", "both", "delete"),
     "delete": ("keep", "delete"),

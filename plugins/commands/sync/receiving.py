@@ -219,5 +219,5 @@ def _marked(memory: Memory, change: Change, ids: dict[str, str]) -> Memory:
         ended_at=standing["ended_at"] and datetime.fromisoformat(standing["ended_at"]),
         derived_from=[ids[name] for name in states.value(marks, "derived_from", []) if name in ids],
         distinct_from=memory.distinct_from if {*apart} == {*memory.distinct_from} else apart,
-        mentioned_at=max([memory.mentioned_at, *(each.mentioned_at for each in change.records)]),
+        mentioned_at=change.mentioned_at,
     )

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_vali
 from hipocampo import Draft, fields
 from hipocampo.services import export_jsonl
 
+OWNER = "sync"
 FORMAT = "hipocampo-sync"
 VERSION = 1
 END = {"end": True}
@@ -66,6 +67,7 @@ class _Marks(_Checked):
     derived_from: tuple[Count, Annotated[list[Name], Field(max_length=200)]] | None = None
     inherited: tuple[Count, _Inherited] | None = None
     redacted: tuple[Count, bool] | None = None
+    rewound: tuple[Count, bool] | None = None
     settled: tuple[Count, Edit | None] | None = None
     team_pin: tuple[Count, bool] | None = None
     declined: tuple[Count, Edit | None] | None = None

@@ -97,8 +97,12 @@ def name_among(name: str, edits: Sequence[str], known_forks: Collection[str]) ->
     return f"{root_of(name)}-{fork}" if fork else root_of(name)
 
 
+def branch_names(name: str, edits: Sequence[str]) -> list[str]:
+    """Every name under which an erase may mean this one version, and spare its known rivals."""
+    start = edits.index(fork_of(name)) if fork_of(name) else 0
+    return [f"{root_of(name)}-{edit}" for edit in edits[start:]]
+
+
 def erased_as(name: str, edits: Sequence[str], erased: Collection[str]) -> str | None:
-    """The erased memory to which a state belongs, although its writer may not know of the fork."""
-    root, own = root_of(name), fork_of(name)
-    later = edits[edits.index(own) + 1 :] if own else edits
-    return next((each for each in (name, *(f"{root}-{e}" for e in later)) if each in erased), None)
+    """The erase that covers a state. That of a bare root covers every concurrent version."""
+    return next((e for e in (root_of(name), *branch_names(name, edits)) if e in erased), None)

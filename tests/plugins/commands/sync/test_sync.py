@@ -157,6 +157,18 @@ def test_the_same_save_on_two_machines_is_one_memory(machines):
         assert sorted(each.project for each in machine.stored("live")) == ["blog", "shop"]
 
 
+def test_undoing_a_sync_that_merged_a_repeat_leaves_this_machines_own_save_apart(machines):
+    a, b, _ = machines
+    a.note("Use uv")
+    own = b.note("Use uv")
+    a.sync()
+    operation = b.sync()["operation"]
+    theirs = b.get(own).replaced_by
+    b.undo(operation)
+    b.erase(theirs)
+    assert [each.id for each in b.stored("live")] == [own]
+
+
 def test_stores_that_shared_an_export_go_on_from_where_each_stands(machines, tmp_path):
     a, b, _ = machines
     b.delete(b.note("Takes the first id"))
@@ -234,6 +246,19 @@ def test_erasing_one_of_two_concurrent_versions_keeps_the_other(pair, folder, go
     settle(pair)
     assert a.texts() == b.texts() == sorted({"Version A", "Version B"} - {f"Version {gone}"})
     assert f"Version {gone}" not in contents(folder)
+
+
+@pytest.mark.parametrize("mine", "AB")
+def test_an_erase_covers_a_fork_that_its_machine_had_not_heard_of(pair, folder, mine):
+    a, b = pair
+    for machine, text in zip(pair, sorted("AB", key=mine.__ne__), strict=True):
+        machine.update(machine.find("The port is 5433").id, content=f"Version {text}")
+        machine.sync()
+    a.erase(a.find(f"Version {mine}").id)
+    assert "Version" not in contents(folder)
+    assert "port is" not in contents(folder)
+    settle(pair)
+    assert a.texts() == b.texts() == []
 
 
 def test_a_secret_from_before_masking_does_not_go_out_and_masking_it_adds_nothing(pair, folder):

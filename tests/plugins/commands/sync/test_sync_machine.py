@@ -2,30 +2,38 @@
 
 import itertools
 import os
+import random
 from collections import Counter
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+from uuid import UUID
 
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+import pytest
 from inspection import tables_holding
 from sync_support import Machine, contents, files
 
 from hipocampo import InvalidInput, NotFound, Operation
+from hipocampo.core.memory import writer
+from hipocampo.plugins.commands.sync import folder, links
 
-who, picks = st.integers(0, 2), st.integers(0, 20)
+SEEDS = int(os.environ.get("HIPOCAMPO_TEST_SEEDS", 4))
 CHANGES = ["edit", "edit", "edit", "supersede", "delete", "pin", "move", "apart", "merge", "undo"]
+STEPS = [*CHANGES * 3, *["save"] * 4, "save twice", "save twice", "erase", "erase", *["carry"] * 14]
 
 
-class Three(RuleBasedStateMachine):
-    def __init__(self, kernel, root):
-        super().__init__()
+class Three:
+    """The machines, and a model of what must have become of each text."""
+
+    def __init__(self, kernel, root, seed):
+        self.random = random.Random(seed)
         self.machines = [Machine(kernel, root / name) for name in "abc"]
         self.numbers = itertools.count()
         self.written = set()
         self.ended = set()
         """The texts that somebody has edited away, or taken out of search."""
         self.erased = set()
+        self.repeated = set()
         self.origins = {}
         """For each text, the text with which its memory began."""
 
@@ -35,26 +43,26 @@ class Three(RuleBasedStateMachine):
         self.origins[text] = origin or text
         return text
 
-    @initialize()
-    def begin(self):
-        for _ in range(3):
+    def run(self):
+        for _ in range(4):
             self.machines[0].note(self.fresh())
         self.carry_all()
-
-    @rule(at=who, twice=st.booleans())
-    def save(self, at, twice):
-        text = self.fresh()
-        for machine in (self.machines[at], self.machines[at - 1])[: 1 + twice]:
-            machine.note(text)
-
-    @rule(changes=st.lists(st.tuples(who, st.sampled_from(CHANGES), picks, picks), max_size=5))
-    def change(self, changes):
-        for at, kind, first, second in changes:
-            machine = self.machines[at]
-            if live := machine.stored("live"):
+        for step in self.random.sample(STEPS, len(STEPS)):
+            machine, other = self.random.sample(self.machines, 2)
+            if step == "carry":
+                self.carry_some(other, machine)
+            elif step == "erase":
+                self.erase(machine)
+            elif step.startswith("save"):
+                text = self.fresh()
+                self.repeated |= {text} if step == "save twice" else set()
+                for each in (machine, other)[: len(step.split())]:
+                    each.note(text)
+            elif live := machine.stored("live"):
                 with suppress(InvalidInput, NotFound):
-                    self.apply(machine, kind, live[first % len(live)], live[second % len(live)])
+                    self.apply(machine, step, *self.random.choices(live, k=2))
                 self.ended |= {each.content for each in live} - set(machine.texts())
+        self.carry_all()
 
     def apply(self, machine, kind, one, other):
         if kind == "edit":
@@ -70,31 +78,27 @@ class Three(RuleBasedStateMachine):
         elif kind == "apart":
             machine.update(one.id, distinct_from=[other.id])
         elif kind == "merge" and one != other:
-            machine.write(lambda writer: writer.merge(one, [other]), Operation("merge"))
+            machine.write(lambda each: each.merge(one, [other]), Operation("merge"))
         elif kind == "undo":
             machine.undo(machine.log(1)[0].id)
 
-    @rule(at=who, pick=picks)
-    def erase(self, at, pick):
-        machine = self.machines[at]
-        if (stored := machine.stored()) and pick < 10:
-            memory = stored[pick % len(stored)]
-            self.erased |= {each.content for each in machine.plan_erasure(memory.id).going(False)}
-            machine.erase(memory.id)
+    def erase(self, machine):
+        memory = self.random.choice(machine.stored())
+        self.erased |= {each.content for each in machine.plan_erasure(memory.id).going(False)}
+        machine.erase(memory.id)
 
-    @rule(at=who, source=who, faults=st.lists(st.sampled_from("....lhc"), min_size=3, max_size=3))
-    def carry_some(self, at, source, faults):
+    def carry_some(self, source, machine):
         """Files come late, half-copied or with other line ends, and replace scrubbed ones."""
-        self.machines[source].sync()
-        origin, destination = self.machines[source].folder, self.machines[at].folder
-        for path, fault in zip(files(origin) if at != source else (), itertools.cycle(faults)):
+        source.sync()
+        origin, destination = source.folder, machine.folder
+        for path, fault in zip(files(origin), itertools.cycle(self.random.choices("....lhc", k=5))):
             data, copy = path.read_bytes(), destination / path.relative_to(origin)
             if fault == "l" or (copy.exists() and (fault != "." or copy.read_bytes() == data)):
                 continue
             copy.parent.mkdir(exist_ok=True)
             spoilt = {"h": data[: len(data) // 2], "c": data.replace(b"\n", b"\r\n")}
             copy.write_bytes(spoilt.get(fault, data))
-        self.machines[at].sync()
+        machine.sync()
 
     def carry_all(self):
         for _ in range(8):
@@ -114,10 +118,9 @@ class Three(RuleBasedStateMachine):
                 return
         raise AssertionError("The machines never fall silent.")
 
-    def teardown(self):
-        self.carry_all()
+    def check(self):
         first, *others = map(state, self.machines)
-        assert all(each == first for each in others)
+        assert others == [first, first]
         # An erase takes every version of a memory, even one that was written concurrently.
         doomed = {self.origins[text] for text in self.erased}
         safe = {text for text in self.written if self.origins[text] not in doomed}
@@ -130,23 +133,11 @@ class Three(RuleBasedStateMachine):
             for text in self.erased - versions:
                 assert text not in contents(machine.folder)
                 assert not tables_holding(machine.memories, text)
-            named = {row.name for row in rows(machine)}
-            assert not named & set.union(*map(tombstones, self.machines)), "an erase was undone"
+            assert not (self.erased - self.repeated) & set(machine.texts()), "an erase was undone"
 
 
 def is_whole(path):
     return path.exists() and path.read_bytes().rstrip().endswith(b'{"end": true}')
-
-
-def rows(machine):
-    return machine.sql.all("SELECT * FROM hipocampo.sync_links WHERE namespace = %(namespace)s")
-
-
-def tombstones(machine):
-    query = (
-        "SELECT digest FROM hipocampo.tombstones WHERE namespace = %(namespace)s AND kind = 'sync'"
-    )
-    return {each.decode() for each in machine.sql.column(query)}
 
 
 def state(machine):
@@ -172,11 +163,19 @@ def state(machine):
     return sorted(described), sorted(machine.questions())
 
 
-def test_three_machines_converge_with_nothing_lost_or_doubled(kernel, tmp_path):
-    roots = (tmp_path / str(number) for number in itertools.count())
-    examples = int(os.environ.get("HIPOCAMPO_TEST_EXAMPLES", 6))
-    # Without shrinking, which takes minutes on a real database.
-    run_state_machine_as_test(
-        lambda: Three(kernel, next(roots)),
-        settings=settings(max_examples=examples, stateful_step_count=20, phases=[Phase.generate]),
-    )
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_three_machines_converge_with_nothing_lost_or_doubled(kernel, tmp_path, monkeypatch, seed):
+    three = Three(kernel, tmp_path, seed)
+    # Names, and so the winner of each tie, come from the clock. This one also jumps about.
+    start, chance = datetime(2026, 3, 14, tzinfo=UTC), random.Random(seed)
+    clock = SimpleNamespace(now=lambda zone: start + timedelta(days=chance.random()))
+    names = SimpleNamespace(uuid4=lambda: UUID(int=chance.getrandbits(128)))
+    for module, name, value in [
+        (writer, "datetime", clock),
+        (folder, "datetime", clock),
+        (folder, "uuid", names),
+        (links, "uuid", names),
+    ]:
+        monkeypatch.setattr(module, name, value)
+    three.run()
+    three.check()
