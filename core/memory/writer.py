@@ -19,6 +19,7 @@ from hipocampo.core.memory.tombstones import Tombstones
 # The journal notes this many transactions of an operation, to recognise a commit whose answer
 # was lost. Far fewer can be in doubt at once.
 _REMEMBERED = 100
+_LARGE_BATCH = 200  # memories
 # OFFSET keeps these two lookups in their indexes, whatever the planner knows of the table.
 _WITH_FINGERPRINTS = """
     SELECT key FROM unnest(%(prints)s::bytea[]) AS given (print),
@@ -242,6 +243,9 @@ class Writer:
         self.changed = True
         counters, revision_before = self.counters, self.counters.last_revision
         counters.last_revision += len(changes)
+        if len(changes) >= _LARGE_BATCH:
+            # A foreign key's check that was planned for a tiny table reads all of it for each row.
+            self.sql.script("DISCARD PLANS")
         self.catalogue.store([new for _, new in changes], revision_before + 1)
         documents = self._documents(changes)
         for name, indexer in self.registry.all(kinds.INDEXERS).items():

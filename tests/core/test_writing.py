@@ -53,3 +53,25 @@ def test_writes_that_wait_for_one_namespace_leave_connections_for_the_rest(
     with ThreadPoolExecutor(1) as threads:
         assert busy.write(long_change, Operation("save")).memory.id == "1"
     assert busy.save(TARGET, "Its turn has come").memory.id == "1"
+
+
+def test_a_large_batch_does_not_use_the_plans_made_for_tiny_tables(make_kernel):
+    memories = make_kernel(plugins={"local": False}).memories()
+    first, *rest = (
+        memories.prepare({"target": TARGET, "content": f"Note {n}"}, []) for n in range(201)
+    )
+    whole_scans = "SELECT pg_stat_get_xact_numscans('hipocampo.memories'::regclass)"
+
+    def work(writer):
+        # Other tests have filled the tables, so the planner is told to treat them as tiny.
+        writer.sql.script(
+            "DISCARD PLANS; SET LOCAL plan_cache_mode = force_generic_plan; "
+            "SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off"
+        )
+        writer.add([writer.new(first)])
+        writer.sql.script("SET LOCAL enable_indexscan = on; SET LOCAL enable_seqscan = off")
+        before = writer.sql.value(whole_scans)
+        writer.add([writer.new(draft) for draft in rest])
+        return writer.sql.value(whole_scans) - before
+
+    assert memories.write(work, Operation("save")) == 0
