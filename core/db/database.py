@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import sys
 import threading
 import time
@@ -46,12 +47,14 @@ _CONNECTION: dict[str, Any] = {
 _SHUTTING_DOWN = ("08", "57P01", "57P02", "57P03")
 _COLLIDED = ("40001", "40P01")
 _REMEDIES = {
-    "0A000": "Install the extension on the server: Hipocampo needs pgvector 0.8 and pg_trgm.",
     "42501": "Have an administrator grant that, or create the schema `hipocampo` for this role "
     "and the extensions vector and pg_trgm.",
     "42P01": "Run `hipocampo repair`.",
     "53100": "Free some disk space and try again.",
 }
+# These states have other causes too, so the error's source file must also match.
+_MISSING_EXTENSION = ("0A000", "58P01")
+_INSTALL = "Install the extension on the server: Hipocampo needs pgvector 0.8 and pg_trgm."
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +62,8 @@ log = logging.getLogger(__name__)
 def _refusal(error: psycopg.Error) -> DatabaseError:
     problem = error.diag.message_primary or str(error)
     remedy = _REMEDIES.get(error.sqlstate or "", "")
+    if error.sqlstate in _MISSING_EXTENSION and error.diag.source_file == "extension.c":
+        remedy = _INSTALL
     return DatabaseError(f"The database refused: {problem}. {remedy}".strip())
 
 
@@ -100,6 +105,8 @@ class Database:
         self._lock = threading.Lock()
         self._pinned = threading.local()
         self._pool: ConnectionPool[Connection] | None = None
+        self._process = os.getpid()
+        self._inherited: list[ConnectionPool[Connection] | None] = []
         self._closed = False
         self._session_setup = ""
         self._behind_pooler = False
@@ -199,9 +206,21 @@ class Database:
 
     def close(self) -> None:
         self._closed = True
+        self._notice_fork()
         self._discard(self._pool)
         if "server" in vars(self):
             self.server.release()
+
+    def _notice_fork(self) -> None:
+        """Leave a parent process its connections, or each would read the other's rows."""
+        if self._process == os.getpid():
+            return
+        with self._lock:
+            if self._process != os.getpid():
+                self._inherited.append(self._pool)  # Closing it would end the parent's sessions.
+                self._pool = None
+                vars(self).pop("server", None)  # The claim on it is the parent's too.
+                self._process = os.getpid()
 
     @contextmanager
     def _transaction(self, connection: Connection, snapshot: bool = False) -> Iterator[None]:
@@ -229,6 +248,7 @@ class Database:
     def _with_retries(self, work: Callable[[Connection], T]) -> T:
         if pinned := getattr(self._pinned, "connection", None):
             return work(pinned)
+        self._notice_fork()
         failing_since = None
         while True:
             pool, connection, working = self._pool, None, False

@@ -56,8 +56,7 @@ class Encoder:
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
         self._threads = threads or min(4, os.cpu_count() or 1)
-        self._usual = ThreadPoolExecutor(self._threads, "hipocampo-model")
-        self._urgent = ThreadPoolExecutor(min(self._threads, _QUERY_THREADS), "hipocampo-query")
+        self._make_pools()
         self._width = self._forward([self.tokenizer.single("warm")]).shape[1]
 
     @property
@@ -73,6 +72,8 @@ class Encoder:
         """One row for each text, in order. Urgent texts have threads of their own."""
         if urgent and len(texts) == 1 and len(texts[0].ids) <= _QUERY_TOKENS:
             return self._forward(texts)
+        if self._process != os.getpid():  # A fork has none of its parent's threads.
+            self._make_pools()
         rows = np.empty((len(texts), self._width), np.float32)
 
         def fill(batch: list[int]) -> None:
@@ -87,6 +88,11 @@ class Encoder:
         for each in queued:
             each.result()
         return rows
+
+    def _make_pools(self) -> None:
+        self._usual = ThreadPoolExecutor(self._threads, "hipocampo-model")
+        self._urgent = ThreadPoolExecutor(min(self._threads, _QUERY_THREADS), "hipocampo-query")
+        self._process = os.getpid()
 
     def _forward(self, batch: Sequence[Tokens]) -> Rows:
         feed = self.feed(batch)

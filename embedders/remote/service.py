@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import random
 import threading
 import time
@@ -63,9 +64,13 @@ class Service:
         self._label = label
         self._paused_until = 0.0
         self._lingering = threading.Semaphore(_LINGERING_REQUESTS)
+        self._headers = headers
+        self._make_client()
+
+    def _make_client(self) -> None:
         try:
             self._client = httpx.Client(
-                headers=headers,
+                headers=self._headers,
                 # With its own transport a client ignores proxies, so local text stays local.
                 transport=httpx.HTTPTransport() if self._url.host in _LOOPBACK else None,
             )
@@ -75,9 +80,12 @@ class Service:
                 "begins with http://, https://, socks5:// or socks5h://."
             ) from None
         weakref.finalize(self, self._client.close)
+        self._process = os.getpid()
 
     def post(self, request: dict[str, Any], deadline: float, attempts: int) -> Reply:
         """Return the first reply that is not a transient failure, or raise `Unavailable`."""
+        if self._process != os.getpid():  # A fork would read the replies meant for its parent.
+            self._make_client()
         problem, crashes = "it asked for a pause", 0
         for attempt in range(attempts):
             backoff = _FIRST_PAUSE * 2 ** (attempt - 1) * random.uniform(0.5, 1) if attempt else 0

@@ -1,6 +1,7 @@
 """Remembering and recalling from a program."""
 
 import asyncio
+import multiprocessing
 import re
 import threading
 import uuid
@@ -164,3 +165,26 @@ def test_the_examples_in_the_docs_work(page, printed, kernel, memories, monkeypa
     for code in re.findall(r"(?ms)^```python\n(.*?)^```", text):
         exec(code, {})
     assert re.fullmatch(printed, capsys.readouterr().out)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_neither_uses_nor_ends_its_parents_connections(make_kernel, user):
+    memory = Hipocampo(make_kernel())  # The shared kernel's jobs might hold a lock at the fork.
+    memory.remember("Ana lives in Bilbao.", user=user)
+
+    def sessions():
+        return {memory.of().sql.value("SELECT pg_backend_pid()") for _ in range(8)}
+
+    def work():
+        assert not sessions() & parents
+        memory.remember(text := f"Ben keeps bees in hive {user}.", user=user)
+        assert memory.recall("¿Quién tiene abejas?", user=user, min_score=0)[0].text == text
+        memory.kernel.database.close()
+
+    parents = sessions()
+    for target in (work, memory.kernel.database.close):
+        worker = multiprocessing.get_context("fork").Process(target=target, daemon=True)
+        worker.start()
+        worker.join(60)
+        assert worker.exitcode == 0
+    assert sessions() >= parents

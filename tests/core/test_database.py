@@ -141,3 +141,12 @@ def test_a_stalled_writer_gives_up_the_lock_and_goes_on_later(make_kernel, monke
 
     memories.write(work, Operation("save"))
     assert [memories.get(n).content for n in (1, 2)] == ["Meanwhile", "Stalled"]
+
+
+def test_only_a_missing_extension_brings_the_advice_to_install_one(kernel):
+    with pytest.raises(DatabaseError, match="Install the extension"):
+        kernel.database.create_extension("not_on_this_server")
+    with pytest.raises(DatabaseError) as refusal:
+        kernel.database.autocommit().run("SELECT count(*) FROM pg_class FOR UPDATE")
+    assert refusal.value.__cause__.sqlstate == "0A000"
+    assert "Install" not in str(refusal.value)

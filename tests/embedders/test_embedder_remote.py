@@ -1,5 +1,6 @@
 """The HTTP embedders, against a loopback service. The hosted services are never called."""
 
+import multiprocessing
 import select
 import threading
 import time
@@ -320,3 +321,20 @@ def test_a_service_is_reached_through_socks(service, monkeypatch, usable):
             with pytest.raises(ConfigError, match=r"ALL_PROXY.*socks5://") as raised:
                 embedder.load()
             assert "hunter2" not in "".join(traceback.format_exception(raised.value, limit=0))
+
+
+@openai_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_has_a_connection_of_its_own(service, monkeypatch):
+    monkeypatch.setattr(service.RequestHandlerClass, "protocol_version", "HTTP/1.1")  # keep-alive
+    answer, ports = service.answer, []
+    service.answer = lambda http: ports.append(http.client_address[1]) or answer(http)
+    embedder = client(service)
+    assert works(embedder)
+    worker = multiprocessing.get_context("fork").Process(
+        target=embedder.embed, args=[PAIR, "passage"], daemon=True
+    )
+    worker.start()
+    worker.join(60)
+    assert worker.exitcode == 0 and works(embedder)
+    assert ports[0] == ports[2] != ports[1]
