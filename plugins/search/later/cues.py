@@ -28,7 +28,7 @@ ENDED = _any_of(
     disabled reverted rolled_back reversed revoked lifted terminated ended resigned sold
     stepped_down pulled_out broke_up split_up divorced took_over taken_over takes_over handed
     traded rewrote rewritten ported transferred reassigned superseded obsolete correction
-    used_to (?:is|are)_gone got_rid ripped phased_out scrapped abolished axed killed lapsed
+    used_to (?:is|are)_gone g[eo]t_rid ripped rip_out phased_out abolished axed killed lapsed
     old_ones? closed died passed_away graduated discharged ya_no en_(?:vez|lugar)_de a_partir_de
     de_baja sino correccion migracion se_acab\w+ sustituy\w+ (?:el|la)_(?:viej|antigu)[oa]
     pasar?_(?:a|al|su|de) mudar mover movi(?:mos|o|do) se_(?:fue|ha_ido) nos_fuimos murio
@@ -43,7 +43,7 @@ ENDED = _any_of(
 """Something ended, or gave way to something else."""
 
 ADJUSTED = _any_of(
-    r"""changed updated upgraded downgraded bumped raised lowered increased decreased reduced
+    r"""changed updated upgraded downgraded bump(?:ed)? raised lowered increased decreased reduced
     cut shortened extended lengthened doubled halved tripled upped tightened relaxed widened
     grew grown shrank rose risen fell went_(?:up|down) (?:up|down)_to rescheduled postponed
     slipped delayed pushed brought_forward promoted boosted trimmed capped expanded scaled
@@ -129,6 +129,9 @@ CHORE = re.compile(
 
 ALLERGY = _any_of(r"all?erg\w+ intoleran\w+ anaphyla\w+ anafila\w+")
 
+APPOINTMENT = _any_of("appointment check-up cita revision_con itv")
+"""A date with someone says nothing of who one's dentist is, or of which car one has."""
+
 PAST_TIME = _any_of(r"ago [ie]n_(?:19\d|20[01])\d")
 
 VERB = _any_of(
@@ -167,6 +170,7 @@ TENTATIVE = _any_of(
 
 LEFT_BEHIND = re.compile(
     r"\b(?:from|instead of|rather than|replac\w+|dropped|ditched|left|quit|sold|stopped|gave up"
+    r"|rip(?:ped)? out|g[eo]t rid of"
     r"|cancell?ed|removed|retired|renamed|swapped|no longer|no more|not|used to|ya no|en vez de"
     r"|en lugar de|de baja de|dej\w+|abandon\w+|sustitu\w+|reemplaz\w+|apag\w+|vend\w+|quit\w+"
     r"|(?:cambi|pas|migr|mud)\w+ de)\b"

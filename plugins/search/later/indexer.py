@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hipocampo import Document, Memory, Passage, Sql
+from hipocampo.services.conversations import TARGET
 
 _OPENING = 2  # Of each text of a memory, only this many passages look for neighbours.
 _OF_A_SOURCE = 0.3  # This likelihood shows a tie everywhere, and changes no order.
@@ -37,13 +38,17 @@ _HAND_OVER = f"""
 
 class LaterIndexer:
     def update(self, sql: Sql, documents: Sequence[Document]) -> None:
-        from hipocampo.plugins.text.topics import topics
+        from hipocampo.plugins.search.later.lists import topics_in
 
         # Vectors are made after the commit, so the comparing itself has to wait.
-        openings = [each for document in documents for each in _openings(document)]
-        queued = ({"passage": each.id} for each in openings)
+        openings = [(e, d.memory.target == TARGET) for d in documents for e in _openings(d)]
+        queued = ({"passage": each.id} for each, _ in openings)
         sql.insert("hipocampo.later_queue", queued, "ON CONFLICT DO NOTHING")
-        touched = ({"passage": e.id, "topic": t} for e in openings for t in topics(e.text).touched)
+        touched = (
+            {"passage": each.id, "topic": topic}
+            for each, captured in openings
+            for topic in topics_in(each.text, captured).touched
+        )
         sql.insert("hipocampo.later_topics", touched, "ON CONFLICT DO NOTHING")
         revised = [each for each in documents if not each.new]
         for memory in (each.memory for each in revised if each.memory.replaced_by):

@@ -24,7 +24,7 @@ from hipocampo.plugins.search.later.statements import (
     terms_of,
     without,
 )
-from hipocampo.plugins.search.later.thresholds import PLAUSIBLE, RIVAL, SURE
+from hipocampo.plugins.search.later.thresholds import NOT_FIRST, PLAUSIBLE, RIVAL, SURE
 from hipocampo.plugins.search.later.wording import both_hold, wording
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
@@ -46,8 +46,9 @@ _ONE_SITTING = timedelta(hours=1)
 _DISCOUNT = 0.4
 _NEWSY = 0.3  # A text that sounds this much like an update needs no word of change.
 _MUCH_OF_THE_QUERY, _BOTH_ANSWER = 0.4, 0.35
+_RARE = 0.3  # Up to three earlier passages have the topic.
+_CLOSE, _VERY_CLOSE = 1.0, 1.4  # similarities
 _ON_ITS_TOPIC = 0.15  # This likelihood is just over PLAUSIBLE.
-_NOT_FIRST = 0.5  # This likelihood is under LIKELY.
 
 
 class Pair(NamedTuple):
@@ -157,7 +158,7 @@ def _read(pool: Pool, pair: Pair, asked: frozenset[str]) -> Pair | None:
     features["goes_on"] = float(same_session and not new.changes and bool(features["long"]))
     pair = _with_doubts(pair, old, new, same_session)
     if asked & (old.values - new.values):  # "What runs on port 5433?" asks about the earlier one.
-        return pair._replace(ceiling=min(pair.ceiling, _NOT_FIRST))
+        return pair._replace(ceiling=min(pair.ceiling, NOT_FIRST))
     return pair
 
 
@@ -169,14 +170,15 @@ def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool)
     gap = pair.later.order[0][0] - pair.earlier.order[0][0]
     in_one_sitting = same_session or gap < _ONE_SITTING
     in_passing = in_one_sitting and not explicit
+    # Two plain facts are most often just two facts.
+    plain = has["no_sign"] and not (has["long"] or has["names_value"] or has["sounds_new"] > _NEWSY)
     doubts = [
-        # Two plain facts are most often just two facts.
-        has["no_sign"] and not (has["long"] or has["names_value"] or has["sounds_new"] > _NEWSY),
         # What is written in one sitting, as a document's sentences are, seldom corrects itself.
         in_passing and not (is_note and has["says_changed"]),
         in_passing and not is_note,
         # Several likes or skills that are told together, in the same words, are a list.
         *[in_one_sitting and has["one_case"] and has["one_of_many"] and not new.changes] * 4,
+        *[old.appointment != new.appointment and not new.changes] * 3,
         # Work that was done stays done, and most of it changes no fact.
         *[old.chore and not has["one_value"]] * 3,
         new.chore and not explicit and not old.temporary,
@@ -192,10 +194,15 @@ def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool)
     # The only earlier note on a topic that has now changed is worth a look, however it is worded.
     if has["same_topic"] == 1 and (has["says_changed"] or new.news) and not any(doubts):
         floor = max(floor, _ON_ITS_TOPIC * (not has["qualifier_differs"] and not old.event))
-    pair = pair._replace(discount=_DISCOUNT ** sum(map(bool, doubts)), floor=floor)
+    # So is another name on a rare topic, and what follows closely on a state that was to end.
+    another_name = has["same_topic"] > _RARE and old.names - new.terms and new.names - old.terms
+    follows = old.temporary and has["similarity"] >= _VERY_CLOSE
+    if (another_name or follows) and has["similarity"] >= _CLOSE and not any(doubts):
+        floor = max(floor, _ON_ITS_TOPIC * (not has["qualifier_differs"] and not new.one_of_many))
+    pair = pair._replace(discount=_DISCOUNT ** sum(map(bool, [plain, *doubts])), floor=floor)
     if new.tentative:
         return pair._replace(ceiling=PLAUSIBLE)
     says_so = new.changes or new.now or explicit or has["same_kind"]
     needs_more = has["long"] or has["unanchored"] or not says_so
     stays_behind = in_passing or (needs_more and pair.likelihood < SURE)
-    return pair._replace(ceiling=_NOT_FIRST) if stays_behind else pair
+    return pair._replace(ceiling=NOT_FIRST) if stays_behind else pair

@@ -11,9 +11,10 @@ import numpy as np
 
 from hipocampo import Memories, Search, times
 from hipocampo.plugins.search.later.lens import Lens
+from hipocampo.plugins.search.later.lists import topics_in
 from hipocampo.plugins.search.later.statements import is_long, terms_of
 from hipocampo.plugins.search.later.stored import STATED
-from hipocampo.plugins.text.topics import Topics, topics
+from hipocampo.plugins.text.topics import Topics
 from hipocampo.services import conversations
 
 if TYPE_CHECKING:
@@ -62,6 +63,10 @@ class Remark(NamedTuple):
     superseding: bool = False
     """True if its memory has superseded another, which is then what its change was about."""
 
+    @property
+    def topics(self) -> Topics:
+        return topics_in(self.text, self.captured)
+
 
 def read_remarks(memories: Memories, passages: Sequence[int]) -> list[Remark]:
     """Those of these passages that still exist, in the order given."""
@@ -105,7 +110,7 @@ class Pool:
         personal = np.array([each.personal and not each.project for each in self.remarks])
         work = np.array([bool(e.project) and not (e.personal or e.captured) for e in self.remarks])
         related &= ~(personal[:, None] & work | work[:, None] & personal)
-        self._same_topic = _sharing([topics(each.text).touched for each in self.remarks])
+        self._same_topic = _sharing([each.topics.touched for each in self.remarks])
         self._local += _TOPIC * self._same_topic
         self._before = related & (key[:, None] != key) & (rank[:, None] < rank)
         """Whether the remark of each row could be replaced by that of each column."""
@@ -157,7 +162,7 @@ class Pool:
         on_topic = int((self._same_topic[new] & self._before[:, new]).sum())
         crowd = np.sort(self._subject[new][rest])[::-1][_CROWD].tolist() or [_SPARSE]
         similarity = self.similarity(earlier, later)
-        return _compare_topics(topics(earlier.text), topics(later.text)) | {
+        return _compare_topics(earlier.topics, later.topics) | {
             "similarity": min(similarity, _CLOSE),
             "dissimilarity": max(_LOOSE - similarity, 0.0),
             "resemblance": min(float(self._plain[old, new]), _CLOSE),

@@ -28,7 +28,8 @@ def list_contested(
     contests, total = StoredChanges().page(memories, limit, project, offset)
     lines = []
     for contest in contests:
-        earlier, later = (_line(each, memories.zone) for each in contest[:2])
+        earlier = _line(contest.earlier, memories.zone)
+        later = _line(contest.later, memories.zone, contest.item)
         lines += [f"{contest.likelihood:.2f} {earlier}", f"     {later}"]
     if lines:
         lines.append("Settle one with `hipocampo update LATER --supersedes ID` or --distinct-from.")
@@ -40,14 +41,15 @@ def list_contested(
     notices = [f"Not compared yet: {counted(unscanned, 'memory', 'memories')}."] * bool(unscanned)
     pairs = [
         {"likelihood": round(likelihood, 3), "earlier": _data(earlier), "later": _data(later)}
-        for earlier, later, likelihood in contests
+        for earlier, later, likelihood, _ in contests
     ]
     data = {"pairs": pairs, "total": total, "next": following, "waiting": unscanned}
     return Reply("\n".join(lines) or "No memory is contested.", data, notices)
 
 
-def _line(memory: Memory, zone: tzinfo) -> str:
-    return f"id={memory.id} {times.day_of(memory.time, zone)}: {shorten(memory.content, _QUOTE)}"
+def _line(memory: Memory, zone: tzinfo, item: str = "") -> str:
+    text = shorten(f"…{item}…" if item else memory.content, _QUOTE)
+    return f"id={memory.id} {times.day_of(memory.time, zone)}: {text}"
 
 
 def _data(memory: Memory) -> dict[str, Any]:

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from hipocampo import Kernel, Memories, Sql, Unavailable
-from hipocampo.plugins.search.later.thresholds import POSSIBLE
+from hipocampo.plugins.search.later.thresholds import NOT_FIRST, POSSIBLE
 from hipocampo.services.vectors import CENTRED, PassageVectors
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from hipocampo.plugins.search.later.pool import Remark
 
 JOB = "later"
 _BATCH = 50
@@ -25,11 +32,11 @@ _ON_ITS_RARE_TOPICS = f"""
       AND cardinality(passages) <= {_RARE}"""
 _STORE = """
     INSERT INTO hipocampo.later_pairs
-    SELECT a.namespace, a.id, b.key, b.id, %(likelihood)s FROM hipocampo.passages a
-    JOIN hipocampo.passages b USING (namespace)
+    SELECT a.namespace, a.id, b.key, b.id, %(likelihood)s, %(item)s
+    FROM hipocampo.passages a JOIN hipocampo.passages b USING (namespace)
     WHERE a.namespace = %(namespace)s AND a.id = %(earlier)s AND b.id = %(later)s
     ON CONFLICT (namespace, earlier, later) DO UPDATE
-    SET passage = excluded.passage, likelihood = excluded.likelihood
+    SET passage = excluded.passage, likelihood = excluded.likelihood, item = excluded.item
     WHERE later_pairs.likelihood < excluded.likelihood"""
 # The commit need not wait for the disk, since a passage that is queued again is only scanned again.
 _DONE = """
@@ -46,6 +53,15 @@ def waiting(sql: Sql) -> int:
            WHERE q.namespace = %(namespace)s"""
     )
     return count
+
+
+def is_short(sql: Sql) -> bool:
+    """Whether the queue has some passages, but so few that a search can wait for them."""
+    count: int = sql.prepared.value(
+        f"""SELECT count(*) FROM (SELECT FROM hipocampo.later_queue
+                                  WHERE namespace = %(namespace)s LIMIT {_BATCH + 1}) first"""
+    )
+    return 0 < count <= _BATCH
 
 
 def scan_queue(
@@ -83,22 +99,47 @@ def scan_queue(
 
 
 def _scan(memories: Memories, vectors: PassageVectors, passage: int) -> None:
-    from hipocampo.plugins.search.later.judging import NEIGHBOURS, pairs_with
-    from hipocampo.plugins.search.later.lens import lens_of
-    from hipocampo.plugins.search.later.pool import Pool, read_remarks
+    from hipocampo.plugins.search.later.judging import NEIGHBOURS
+    from hipocampo.plugins.search.later.lists import items
 
     if not (around := vectors.around(memories, passage, NEIGHBOURS)):
         return
     on_its_topics = memories.sql.prepared.column(_ON_ITS_RARE_TOPICS, id=passage)
-    if further := [each for each in on_its_topics if each not in around]:
-        around |= vectors.of_passages(memories, further)
-    pool = Pool(read_remarks(memories, list(around)), around, lens_of(memories))
-    for remark in (each for each in pool.remarks if each.passage == passage):
-        for pair in pairs_with(pool, remark):
-            if (likelihood := pair.likelihood) >= POSSIBLE:
-                ids = {"earlier": pair.earlier.passage, "later": pair.later.passage}
-                memories.sql.prepared.run(_STORE, likelihood=likelihood, **ids)
+    further = [each for each in on_its_topics if each not in around]
+    mates = vectors.of_passages(memories, further) if further else {}
+    remark = _compare(memories, passage, around | mates)
+    # The vector of a list is a blur of its items, so each gets one of its own for a moment.
+    mates |= {each: around[each] for each in on_its_topics if each in around}
+    for item in items(remark.text) if remark and not remark.captured else ():
+        _compare(
+            memories, passage, mates | vectors.around(memories, passage, NEIGHBOURS, item), item
+        )
     memories.sql.prepared.run(_DONE, id=passage)
+
+
+def _compare(
+    memories: Memories, passage: int, vectors: Mapping[int, NDArray[np.float32]], item: str = ""
+) -> Remark | None:
+    """Store the pairs of a passage, or of one item of it, and return the passage if it exists."""
+    from hipocampo.plugins.search.later.judging import pairs_with
+    from hipocampo.plugins.search.later.lens import lens_of
+    from hipocampo.plugins.search.later.pool import Pool, read_remarks
+
+    remarks = {each.passage: each for each in read_remarks(memories, list(vectors))}
+    if not (whole := remarks.get(passage)):
+        return None
+    remarks[passage] = whole._replace(text=item or whole.text)
+    for pair in pairs_with(Pool(remarks.values(), vectors, lens_of(memories)), remarks[passage]):
+        # One item is no reason to put a list in another memory's place, or to pass over a list.
+        if (likelihood := min(pair.likelihood, NOT_FIRST if item else 1.0)) >= POSSIBLE:
+            memories.sql.prepared.run(
+                _STORE,
+                earlier=pair.earlier.passage,
+                later=pair.later.passage,
+                likelihood=likelihood,
+                item=item if pair.later.passage == passage else "",
+            )
+    return whole
 
 
 class ScanJob:

@@ -12,6 +12,7 @@ from hipocampo.plugins.search.later import cues
 from hipocampo.plugins.search.later.judging import LEADERS, pairs_in_search
 from hipocampo.plugins.search.later.lens import lens_of
 from hipocampo.plugins.search.later.pool import Pool, remarks_in
+from hipocampo.plugins.search.later.scanning import JOB, is_short, scan_queue
 from hipocampo.plugins.search.later.stored import Tie, likeliest, ties_of, with_successors
 from hipocampo.plugins.search.later.thresholds import (
     IN_DOUBT,
@@ -30,22 +31,44 @@ _JUDGED_HITS = 2
 _GUESSES, _MOST_LATER = 2, 3
 _LEADING, _CLOSE_BEHIND = 2, 10.0  # The second hit leads too, if it is within these points.
 _UNSURE, _OUTDATED = 65.0, 55.0  # the highest scores
+_STORED = "stored_ties"
+_CATCH_UP_SECONDS = 0.5
+_MOST_NAMESPACES = 10_000
 _STATED = attrgetter("stated_at", "key")
 _STEP = 0.001  # This much evidence puts one candidate just above another.
 
 
 class LaterPhase:
+    def __init__(self) -> None:
+        self._last_passage: dict[str, int] = {}
+
     def run(self, search: Search) -> None:
+        self._compare_newcomers(search)
         if search.period or cues.ASKS_OF_THE_PAST.search(fold_for_patterns(search.query)):
             return
-        if not (ties := [tie for tie in _judged(search) if tie.likelihood >= IN_DOUBT]):
+        leaders = [each.key for each in search.best(search.request.k)]
+        judged, stored = _judged(search), _stored(search, leaders)
+        if not (ties := [tie for tie in (*judged, *stored) if tie.likelihood >= IN_DOUBT]):
             return
-        if likely := [tie for tie in ties if tie.likelihood >= LIKELY]:
+        if likely := [tie for tie in judged if tie.likelihood >= LIKELY]:
             self._reorder(search, likely)
         for tie in ties:
             earlier = search.candidates[tie.earlier]
             earlier.ceiling = min(earlier.ceiling, _UNSURE)
         search.assess()
+
+    def _compare_newcomers(self, search: Search) -> None:
+        """What another process has imported may still be in the queue, with no job awake for it."""
+        memories, last = search.memories, search.counters.last_passage
+        if len(self._last_passage) > _MOST_NAMESPACES:
+            self._last_passage.clear()
+        if self._last_passage.get(memories.namespace) == last or search.request.hurried:
+            return
+        memories.kernel.jobs.wake(JOB)
+        with suppress(Unavailable):
+            if is_short(memories.sql) and scan_queue(memories, _CATCH_UP_SECONDS):
+                return  # The next search goes on with it.
+        self._last_passage[memories.namespace] = last
 
     def _reorder(self, search: Search, ties: list[Tie]) -> None:
         ties = [t for t in with_successors(search.memories, ties) if t.likelihood >= LIKELY**2]
@@ -93,6 +116,15 @@ def _judged(search: Search) -> list[Tie]:
     return ties
 
 
+def _stored(search: Search, keys: Sequence[int]) -> list[Tie]:
+    """The stored ties of these memories. Each memory's are read once in a search."""
+    known: dict[int, list[Tie]] = search.traits.setdefault(_STORED, {})
+    if unknown := [key for key in keys if key not in known]:
+        ties = ties_of(search.memories, "earlier", unknown, POSSIBLE)
+        known |= {key: [tie for tie in ties if tie.earlier == key] for key in unknown}
+    return [tie for key in keys for tie in known[key]]
+
+
 def _judge(search: Search) -> list[Tie]:
     memories, leaders = search.memories, [each for each in search.best(LEADERS) if each.passage > 0]
     if len(leaders) < 2:
@@ -117,8 +149,8 @@ def _judge(search: Search) -> list[Tie]:
 
 def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
     """Give each hit its later statements, also those that the search's filters would leave out."""
-    keys = [hit.key for hit in hits]
-    known = likeliest([*_judged(search), *ties_of(search.memories, "earlier", keys, POSSIBLE)])
+    stored = _stored(search, [hit.key for hit in hits])
+    known = likeliest([*_judged(search), *stored])
     ties = []
     for place, hit in enumerate(hits, search.request.offset):
         # The more a reader will rely on a hit, the less it takes to warn of a later statement.
@@ -144,9 +176,15 @@ def tie_hits(search: Search, hits: Sequence[Hit]) -> None:
         for each in everything.describe(list(candidates.values()), scores)
         if _concerns(search, each)
     }
+    items = {tie[:2]: tie.item for tie in (*ties, *stored) if tie.item}
     for hit in hits:
-        if found := [later[t.later] for t in ties if t.earlier == hit.key and t.later in later]:
-            hit.related[RELATION] = sorted(found[:_MOST_LATER], key=_STATED, reverse=True)
+        own = [tie for tie in ties if tie.earlier == hit.key and tie.later in later][:_MOST_LATER]
+        if found := [_narrowed(later[tie.later], items.get(tie[:2])) for tie in own]:
+            hit.related[RELATION] = sorted(found, key=_STATED, reverse=True)
+
+
+def _narrowed(later: Hit, item: str | None) -> Hit:
+    return replace(later, content=item, partial=True, attachment=None) if item else later
 
 
 def _concerns(search: Search, later: Hit) -> bool:

@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from hipocampo.plugins.search.later import cues
+from hipocampo.plugins.search.later.lists import items
 from hipocampo.plugins.text import people
 from hipocampo.plugins.text.terms import fold, fold_for_patterns, terms, words
 
@@ -66,6 +67,7 @@ class Statement:
     of_origin: bool
     chore: bool
     allergy: bool
+    appointment: bool
     asks: bool
     requests: bool
     tentative: bool
@@ -117,6 +119,7 @@ def read(text: str) -> Statement:
         event=bool(cues.EVENT.search(opening) or cues.PAST_TIME.search(folded)),
         chore=bool(cues.CHORE.search(folded)),
         allergy=bool(cues.ALLERGY.search(folded)),
+        appointment=bool(cues.APPOINTMENT.search(folded)),
         of_origin=bool(cues.ORIGIN.search(opening)),
         asks=bool(cues.QUESTION.match(folded)),
         requests=bool(cues.REQUEST.match(folded)),
@@ -149,7 +152,8 @@ def _stem(word: str) -> str:
 
 
 def is_long(text: str) -> bool:
-    return len(text) > _SHORT
+    """Whether the text is likely to state several things."""
+    return len(text) > _SHORT or bool(items(text))
 
 
 class _Sentence(NamedTuple):
@@ -161,6 +165,7 @@ class _Sentence(NamedTuple):
 @lru_cache(maxsize=1024)
 def _sentences(text: str) -> list[_Sentence]:
     parts = _SENTENCE_END.split(text.strip()) if is_long(text) else [text]
+    parts = [each for each in parts if any(map(str.isalpha, each))] or parts  # not a date alone
     return [
         _Sentence(part, frozenset(terms(part)), bool(cues.QUESTION.match(fold_for_patterns(part))))
         for part in (each[:_LONGEST_SENTENCE] for each in parts[:_MOST_SENTENCES])

@@ -42,6 +42,8 @@ class Tie(NamedTuple):
     later: int
     passage: int
     likelihood: float
+    item: str = ""
+    """If that passage is a list, the item that matters."""
 
 
 _NONE = Tie(0, 0, 0, 0.0)
@@ -51,8 +53,8 @@ def ties_of(memories: Memories, side: str, keys: Sequence[int], least: float) ->
     """The open pairs whose "earlier" or "later" memory is one of these, the likeliest first."""
     column = {"earlier": "pa.key", "later": "pair.later"}[side]
     rows = memories.sql.prepared.all(
-        f"""SELECT a.key AS earlier, b.key AS later, pair.passage, pair.likelihood {_OPEN}
-              AND {column} = ANY(%(keys)s::bigint[])""",
+        f"""SELECT a.key AS earlier, b.key AS later, pair.passage, pair.likelihood, pair.item
+            {_OPEN} AND {column} = ANY(%(keys)s::bigint[])""",
         keys=list(keys),
         least=least,
     )
@@ -116,7 +118,8 @@ class StoredChanges:
         in_project = labels.same("coalesce(a.project, b.project)", "project") if project else "true"
         rows: list[Any] = memories.sql.all(
             f"""SELECT a.key AS earlier, b.key AS later, max(pair.passage) AS passage,
-                       max(pair.likelihood) AS likelihood, count(*) OVER () AS total
+                       max(pair.likelihood) AS likelihood, max(pair.item) AS item,
+                       count(*) OVER () AS total
                 {_OPEN} AND {in_project} GROUP BY a.key, b.key
                 ORDER BY 4 DESC, 2 DESC, 1 LIMIT %(count)s OFFSET %(offset)s""",
             least=PLAUSIBLE,
@@ -124,7 +127,7 @@ class StoredChanges:
             count=count,
             offset=offset,
         )
-        return _contests(memories, [Tie(*row[:4]) for row in rows]), rows[0].total if rows else 0
+        return _contests(memories, [Tie(*row[:5]) for row in rows]), rows[0].total if rows else 0
 
     def _ties(self, memories: Memories, side: str, of: Sequence[Memory]) -> list[Tie]:
         keys = [memory.key for memory in of]
@@ -137,7 +140,7 @@ class StoredChanges:
 def _contests(memories: Memories, ties: Sequence[Tie]) -> list[Contest]:
     loaded = memories.catalogue.by_keys({key for tie in ties for key in tie[:2]}) if ties else {}
     return [
-        Contest(loaded[tie.earlier], loaded[tie.later], tie.likelihood)
+        Contest(loaded[tie.earlier], loaded[tie.later], tie.likelihood, tie.item)
         for tie in ties
         if tie.earlier in loaded and tie.later in loaded
     ]

@@ -10,6 +10,8 @@ PLAUSIBLE = 0.13
 """It is shown under any hit, in the reply to a save, in the briefing and in Review."""
 IN_DOUBT = 0.25
 """The earlier one no longer scores as a confident answer."""
+NOT_FIRST = 0.5
+"""A pair that must not change the order has at most this."""
 LIKELY = 0.7
 """A search puts the later one first."""
 SURE = 0.85

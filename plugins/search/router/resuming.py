@@ -18,6 +18,7 @@ _ASKING = r"""(?:
     |what\s(?:were\swe|was\si|we\swere|i\swas|have\s(?:we|i)\sbeen|are\swe)\s(?:last\s)?
         (?:doing|working\son|up\sto|in\sthe\smiddle\sof)
     |what\sdid\s(?:we|i)\s(?:do|work\son)(?=\s(?:in\s\w+\s)?(?:last|previous))
+    |where\s(?:was|is)\s(?:the\s)?work\sleft(?:\soff)?
     |catch\sme\sup|bring\sme\sup\sto\s(?:speed|date)|left\soff|(?:last|previous)\ssession
     |(?:(?:por|en|desde)\s)?(?:donde|que|como)\s
         (?:(?:lo|la)\s(?:deje|dejamos|habiamos\sdejado)|(?:nos|me)\s(?:quede|quedamos|habiamos\squedado)
@@ -25,7 +26,8 @@ _ASKING = r"""(?:
     |(?:por\sdonde|donde|en\sque)\s(?:iba|ibamos|estabamos|andabamos)|por\sdonde\s(?:voy|vamos)
     |(?:en\s)?que\s(?:estaba|estabamos)\s(?:haciendo|trabajando)
     |que\s(?:hice|hicimos)(?=\s(?:en\s)?la\s(?:ultima|sesion))|ponme\sal\s(?:dia|corriente))"""
-_CLOSING = r"""(?:\s(?:again|please|here|before(?:\sthe\sbreak)?|last(?:\stime)?
+_CLOSING = r"""(?:\s(?:again|please|here|(?:and\s)?what(?:'s|\sis|\scomes)\snext|y\sque\ssigue
+    |before(?:\sthe\sbreak)?|last(?:\stime)?
     |(?:in\s(?:the|our)\s)?(?:last|previous)\ssession|(?:in|on|with)\s(?:this|the)\s(?:project|repo|work)
     |(?:en\s)?la\s(?:ultima\s(?:vez|sesion)|sesion\s(?:anterior|pasada))|el\sotro\sdia|antes|por\sfavor
     |(?:en|con)\s(?:este|el)\sproyecto))*"""

@@ -44,7 +44,9 @@ class CentredVectors:
             known |= self._centre(found.finder.of_passages(rest))
         return {each: known[each] for each in passages if each in known}
 
-    def around(self, memories: Memories, passage: int, count: int) -> dict[int, Vector]:
+    def around(
+        self, memories: Memories, passage: int, count: int, part: str = ""
+    ) -> dict[int, Vector]:
         if not self._kernel.embeddings.enabled:
             return {}
         vectors = Vectors(memories)
@@ -53,6 +55,9 @@ class CentredVectors:
             own = vectors.of_passages([passage])
         if not len(own.keys):
             return {}
+        if part:
+            vector = self._kernel.embeddings.embed([part], "passage")
+            own = own._replace(lengths=np.array([len(part.encode())]), vectors=vector)
         stored = memories.catalogue.counters().live_passages
         near = vectors.nearest_vectors(own.vectors[0], count + 1, stored)
         others = np.flatnonzero(near.passages != passage)[:count]

@@ -158,15 +158,17 @@ class Candidates:
         return Section("decisions", "Decisions", lines, len(notes) + total - len(found))
 
     def latest(self) -> Section:
-        """The last notes, led by a hand-over if nothing was noted after it."""
+        """The last notes, led by a hand-over if nothing but routine was noted after it."""
+        first = next((each for each in self._notes if _is_no_routine(each)), None)
+        handed_over = first is not None and is_handover(first.code)
         worthy = self._notes[:1] + [
             each
             for each in self._notes[1 : 2 * self._most]
-            if each.salience != Salience.ROUTINE and not is_handover(each.code)
+            if _is_no_routine(each) and (each is first or not is_handover(each.code))
         ]
         recent = sum(each.time >= self._wording.now - _RECENT for each in worthy)
         # A hand-over says where work stopped, so older notes need not.
-        least = 1 if worthy and is_handover(worthy[0].code) else _ALWAYS_LATEST
+        least = 1 + (first is not worthy[0]) if handed_over else _ALWAYS_LATEST
         keys = self._enough(worthy[: max(recent, least)])
         return Section("latest", "Latest", self._lines(keys, self._latest_line, by_time=True))
 
@@ -292,3 +294,7 @@ class Candidates:
 
 def _size(period: PastPeriod) -> str:
     return counted(period.size, "memory", "memories")
+
+
+def _is_no_routine(note: Note) -> bool:
+    return note.salience != Salience.ROUTINE or is_handover(note.code)

@@ -28,6 +28,8 @@ class Later:
     id: str
     text: str
     doubtful: bool
+    pointer: str
+    """The text that gives only its id."""
 
 
 @dataclass(frozen=True)
@@ -122,12 +124,18 @@ class Layout:
         return None if self._doubts(line) > max(self._for_doubts, 0) else line
 
     def _under(self, line: Line) -> list[Later]:
-        """A doubtful statement is not repeated if the reader sees it anyway."""
+        """A doubtful statement is only pointed to if the reader sees it anyway."""
         later = self.later.get(line.id, ()) if self.later else ()
-        return [each for each in later if not (each.doubtful and each.id in self.quoted)]
+        return [
+            replace(e, text=e.pointer) if e.doubtful and e.id in self.quoted else e for e in later
+        ]
 
     def _doubts(self, line: Line) -> int:
-        return sum(len(each.text) + 1 for each in self._under(line) if each.doubtful)
+        return sum(
+            len(each.text) + 1
+            for each in self._under(line)
+            if each.doubtful and each.text != each.pointer
+        )
 
     def _add(self, section: Section, line: Line, up_to: float = float("inf")) -> bool:
         if line.memory and self.later is not None and line.id not in self.later:

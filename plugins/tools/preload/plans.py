@@ -18,6 +18,10 @@ _PLANNED = re.compile(
     |aplaz\w+|retrasa\w+|sera|habra)\b""",
     re.VERBOSE,
 )
+_PUT_OFF_TO = re.compile(
+    r"\b(?:moved|changed|pushed|put|rescheduled|slipped|brought|delayed)\b"
+    r".* (?:to|until) (?:the )?$"
+)
 _PAST = re.compile(
     r"""\b(?:was|were|had|did|went|came|met|ran|sent|made|took|got|began|\w{2,}[^e\W]ed
     |fue|fui|fuimos|fueron|era|hubo|tuv\w+|estuv\w+|hice|hicimos|\w{2,}(?:aron|ieron))\b""",
@@ -57,6 +61,8 @@ def _is_meant(ahead: phrases.Phrase, rest: str, sentence: str, noted: datetime) 
     if behind and behind.start == ahead.start:
         return True
     text = phrases.plain(sentence)
+    if _PUT_OFF_TO.search(text.partition(ahead.words)[0]):
+        return True
     if _PAST.search(_PLANNED.sub("", text)):
         return False
     if _PLANNED.search(text):

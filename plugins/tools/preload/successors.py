@@ -8,7 +8,7 @@ from datetime import timedelta
 from hipocampo import Memories, Memory, times
 from hipocampo.plugins.tools.preload.audience import Audience
 from hipocampo.plugins.tools.preload.layout import Later, Line
-from hipocampo.plugins.tools.preload.wording import Wording
+from hipocampo.plugins.tools.preload.wording import Wording, flat
 from hipocampo.services.conversations import TARGET
 from hipocampo.services.later import CHANGES, MARKER, Contest
 
@@ -70,11 +70,13 @@ class Successors:
         if not self._audience.may_quote(later):
             day = times.day_of(later.time, self._zone)
             text = f"{self._wording.id(later)} {day} (said outside this project; open it to check)"
+        elif contest.item:
+            text = f"{self._wording.start(later)}…{flat(contest.item)}…"
         elif doubtful and not later.pinned:
             text = self._wording.note(later, _DOUBTFUL_LENGTH / self._wording.limit)
         else:
             text = self._wording.successor(later)
-        return Later(later.id, _OPENING + text, doubtful)
+        return Later(later.id, _OPENING + text, doubtful, _OPENING + self._wording.id(later))
 
     def _time(self, memory: Memory) -> tuple[timedelta, bool, int]:
         return (*times.order(memory.time, self._zone), memory.key)

@@ -26,6 +26,8 @@ class Contest(NamedTuple):
     later: Memory
     likelihood: float
     """From 0 to 1."""
+    item: str = ""
+    """If the later one is a list, the item of it that matters."""
 
 
 class ChangeFinder(Protocol):

@@ -83,9 +83,12 @@ class PassageVectors(Protocol):
         """The same, but quicker for passages that a search has found."""
 
     def around(
-        self, memories: Memories, passage: int, count: int
+        self, memories: Memories, passage: int, count: int, part: str = ""
     ) -> dict[int, NDArray[np.float32]]:
-        """The vectors of a passage and of the `count` that lie nearest to it."""
+        """The vectors of a passage and of the `count` that lie nearest to it.
+
+        If a `part` of its text is given, that is embedded, and stands for the passage.
+        """
 
 
 CENTRED = Service[PassageVectors]("centred_vectors")

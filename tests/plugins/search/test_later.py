@@ -319,3 +319,34 @@ def test_the_lens_serves_the_default_model_alone(memories):
     assert lens_of(memories).directions.shape == (32, 384)
     other = SimpleNamespace(kernel=SimpleNamespace(embeddings=SimpleNamespace(model="another")))
     assert lens_of(other) is None
+
+
+def test_one_item_of_a_list_is_tied_to_what_it_replaces_and_quoted_alone(store):
+    earlier = save(store, "CI runs on CircleCI", "2025-02-03")
+    item = "Pipelines are on GitHub Actions"
+    rest = [f"Room {number} has a whiteboard and a broken projector" for number in range(9)]
+    later = save(store, "".join(f"- {each}\n" for each in [*rest, item]), "2025-08-04")
+    reply = search(store, "where does CI run")
+    assert f"CircleCI\n{MARKER} later: id={later} 2025-08-04: …{item}…\n" in reply.text
+    best = reply.data["results"][0]
+    assert str(best["id"]) == earlier and best["score"] < 70
+    assert f"…{item}…" in store.call("list_contested").text
+
+
+def test_an_appointment_is_no_change_of_dentist_but_another_name_is(store):
+    earlier = save(store, "Her dentist is Dr. Olmo", "2025-02-03")
+    save(store, "Cita con el dentista el 12 de marzo a las 17:00", "2025-02-24")
+    later = save(store, "Dentista: Dra. Vidal, en la plaza", "2025-08-04")
+    assert later_of(store, "who is her dentist")[earlier] == [later]
+
+
+def test_a_search_compares_what_another_process_captured_and_doubts_the_note(store):
+    earlier = save(store, "Background jobs run on Celery", "2025-02-03", project="shop")
+    search(store, "jobs")
+    said = Exchange(
+        "codex", "s", "rip out celery, we are going with dramatiq", "Done.", project="shop"
+    )
+    store.kernel.registry.service(CONVERSATIONS).keep(store, [said])
+    hits = search(store, "how do background jobs run", project="shop").data["results"]
+    [note] = [hit for hit in hits if str(hit["id"]) == earlier]
+    assert note["later"] and note["score"] < 70

@@ -5,6 +5,7 @@ from hipocampo.plugins.search.router.resuming import asks_where_work_was_left
 
 ASKING = [
     "where did we leave off",
+    "where was the work left, what is next",
     "Where did I leave off last time?",
     "OK, where were we?",
     "let’s pick up where we left off",

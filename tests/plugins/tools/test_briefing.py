@@ -310,3 +310,17 @@ def test_it_loads_no_model(year, environment):
 )
 def test_a_note_is_rated_by_its_wording(text, expected):
     assert salience(text) == expected
+
+
+def test_routine_work_does_not_hide_a_hand_over(wordy):
+    remember(wordy, "The report is sent. Next: direct debits", 13, code="handover")
+    remember(wordy, "Bumped ruff", 5)
+    assert "hand-over: The report is sent" in section(brief(wordy).text, "Latest")
+
+
+def test_an_appointment_that_was_moved_is_upcoming_by_its_new_day(wordy):
+    day = datetime.now(UTC) + timedelta(days=40)
+    remember(wordy, f"The vet moved her appointment to {day.day} {day:%B}, 11:30.", 10)
+    remember(wordy, f"We moved the shop to Lugo on {day.day} {day:%B}.", 10)
+    upcoming = section(brief(wordy).text, "Upcoming")
+    assert "The vet moved" in upcoming and "Lugo" not in upcoming
