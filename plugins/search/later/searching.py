@@ -65,10 +65,11 @@ class LaterPhase:
         if self._last_passage.get(memories.namespace) == last or search.request.hurried:
             return
         memories.kernel.jobs.wake(JOB)
-        with suppress(Unavailable):
-            if is_short(memories.sql) and scan_queue(memories, _CATCH_UP_SECONDS):
-                return  # The next search goes on with it.
-        self._last_passage[memories.namespace] = last
+        if not is_short(memories.sql):
+            self._last_passage[memories.namespace] = last
+            return
+        with suppress(Unavailable):  # The next search looks again, as vectors may be missing yet.
+            scan_queue(memories, _CATCH_UP_SECONDS)
 
     def _reorder(self, search: Search, ties: list[Tie]) -> None:
         ties = [t for t in with_successors(search.memories, ties) if t.likelihood >= LIKELY**2]
