@@ -25,7 +25,12 @@ from hipocampo.plugins.search.later.statements import (
     without,
 )
 from hipocampo.plugins.search.later.thresholds import NOT_FIRST, PLAUSIBLE, RIVAL, SURE
-from hipocampo.plugins.search.later.wording import both_hold, wording
+from hipocampo.plugins.search.later.wording import (
+    about_two_people,
+    both_hold,
+    may_be_one_person,
+    wording,
+)
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
     (files(__package__) / "weights.toml").read_text("utf-8")
@@ -48,6 +53,7 @@ _NEWSY = 0.3  # A text that sounds this much like an update needs no word of cha
 _MUCH_OF_THE_QUERY, _BOTH_ANSWER = 0.4, 0.35
 _RARE = 0.3  # Up to three earlier passages have the topic.
 _CLOSE, _VERY_CLOSE = 1.0, 1.4  # similarities
+_IN_SEARCH_ONLY = 0.1  # This likelihood is under PLAUSIBLE.
 _ON_ITS_TOPIC = 0.15  # This likelihood is just over PLAUSIBLE.
 
 
@@ -147,6 +153,11 @@ def _read(pool: Pool, pair: Pair, asked: frozenset[str]) -> Pair | None:
         return None
     if both_hold(old, new) or pool.settled(earlier, later):
         return None
+    if about_two_people(old, new):
+        # "Eats fish" has no subject, and the name in "Nuria is vegetarian" may be the user's own.
+        if not (features["other_value"] and may_be_one_person(old, new)):
+            return None
+        pair = pair._replace(ceiling=_IN_SEARCH_ONLY)
     if not features["long"] and (common := pool.common(earlier, later)):
         old, new = (read(without(text, common)) for text in texts)
     features |= wording(old, new, asked)
@@ -178,12 +189,12 @@ def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool)
         in_passing and not is_note,
         # Several likes or skills that are told together, in the same words, are a list.
         *[in_one_sitting and has["one_case"] and has["one_of_many"] and not new.changes] * 4,
-        *[old.appointment != new.appointment and not new.changes] * 3,
+        *[old.appointment != new.appointment and not (new.changes or has["same_kind"])] * 3,
         # Work that was done stays done, and most of it changes no fact.
         *[old.chore and not has["one_value"]] * 3,
         new.chore and not explicit and not old.temporary,
         # With nothing in common but a resemblance, a change is more often about something else.
-        has["unanchored"] and not has["long"],
+        has["unanchored"] and not has["long"] and has["similarity"] < _VERY_CLOSE,
         *[pair.later.superseding and not (explicit or has["same_topic"])] * 2,
         # In a request, "now" only means "next".
         *[pair.later.captured and new.requests and not explicit] * 2,
@@ -201,8 +212,8 @@ def _with_doubts(pair: Pair, old: Statement, new: Statement, same_session: bool)
         floor = max(floor, _ON_ITS_TOPIC * (not has["qualifier_differs"] and not new.one_of_many))
     pair = pair._replace(discount=_DISCOUNT ** sum(map(bool, [plain, *doubts])), floor=floor)
     if new.tentative:
-        return pair._replace(ceiling=PLAUSIBLE)
+        return pair._replace(ceiling=min(pair.ceiling, PLAUSIBLE))
     says_so = new.changes or new.now or explicit or has["same_kind"]
     needs_more = has["long"] or has["unanchored"] or not says_so
     stays_behind = in_passing or (needs_more and pair.likelihood < SURE)
-    return pair._replace(ceiling=NOT_FIRST) if stays_behind else pair
+    return pair._replace(ceiling=min(pair.ceiling, NOT_FIRST)) if stays_behind else pair

@@ -38,7 +38,6 @@ def both_hold(old: Statement, new: Statement) -> bool:
         or _disjoint(old.tickets, new.tickets)
         or bool(lines[0] & lines[1] - _values(old, new))
         or (old.allergy and not new.allergy and not old.terms & new.terms - old.subject)
-        or _about_two_people(old, new)
         or _one_more(old, new)
     )
 
@@ -146,7 +145,12 @@ def _repeats(old: Statement, new: Statement) -> bool:
     return (old.changes or not new.changes) and all(word in in_order for word in new.words)
 
 
-def _about_two_people(old: Statement, new: Statement) -> bool:
+def may_be_one_person(old: Statement, new: Statement) -> bool:
+    """Whether one has no subject, and neither speaks of a relative."""
+    return Subject() in (old.person, new.person) and not (old.roles or new.roles)
+
+
+def about_two_people(old: Statement, new: Statement) -> bool:
     if _disjoint(old.roles, new.roles) and not old.names & new.names & old.subject:
         return True
     for one, other in _both(old, new):

@@ -275,6 +275,8 @@ def test_a_move_is_contested_with_the_old_home_however_it_is_worded(memories):
 @pytest.mark.parametrize(
     ("old", "new", "query"),
     [
+        ("Nuria es vegetariana", "Eats fish twice a week", "is Nuria vegetarian"),
+        ("Prefers answers in English", "Quiere que le conteste en español", "answer in English?"),
         ("Uses PyCharm", "Has been on Zed for a month", "which editor, is it PyCharm"),
         (
             "The shop is hosted on Fly.io",
