@@ -15,7 +15,7 @@ from hipocampo import (
     Tombstones,
     Writer,
 )
-from hipocampo.plugins.commands.sync import folder, mending, records, sending, states
+from hipocampo.plugins.commands.sync import folder, mending, records, sending, states, twins
 from hipocampo.plugins.commands.sync.ledger import Ledger, note_erasure
 from hipocampo.plugins.commands.sync.links import Link, Links, first_name, stored
 from hipocampo.plugins.commands.sync.receiving import Receiver
@@ -49,6 +49,7 @@ def note_erased(writer: Writer, erased: Sequence[Memory]) -> None:
             f"own: {', '.join(rivals)}."
         )
     Tombstones(sql, KIND).add(name.encode() for name in names)
+    twins.note_erased(writer, erased)
     note_erasure(sql)
 
 
@@ -158,6 +159,8 @@ def scrub(memories: Memories, ledger: Ledger, report: Report) -> None:
     row = ledger.row()
     if row.scrubbed >= row.erasures:
         return
+    if copies := twins.erased_in(memories.sql, ledger.path):
+        Tombstones(memories.sql, KIND).add(root.encode() for root in copies)
     own, masked = erased_here(memories.sql), masked_links(memories)
     marked = set(ledger.erased())
     erased, found, again = own | marked, set[str](), set[int]()

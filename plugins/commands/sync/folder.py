@@ -25,6 +25,7 @@ _OPENING = f'{{"format": "{records.FORMAT}"'.encode()
 _HEADER = re.compile(rf'"format":\s*"{records.FORMAT}"'.encode())
 _END = re.compile(rb'\{\s*"end":\s*true\s*\}')
 _NAMED = re.compile(rb'"memory":\s*"([0-9a-f]{32}(?:-[0-9a-f]{16})?)"')
+_OWN_NAME = re.compile(r"\d{8}-\d{6}-[0-9a-f]{12}")
 _CONFLICT_MARK = re.compile(rb"(<{7}|={7}|>{7}|\|{7})(\s|$)")
 
 
@@ -69,7 +70,8 @@ def heading(path: Path) -> Heading:
         file.seek(max(file.seek(0, os.SEEK_END) - _EDGE, 0))
         ended = any(_END.fullmatch(each.strip()) for each in file.read().splitlines())
     if not (first := next(filter(_HEADER.search, start.splitlines()), None)):
-        return Heading("unfinished" if _OPENING.startswith(start.rstrip(b"\0")) else "foreign")
+        is_begun = _OWN_NAME.match(path.name) and _OPENING.startswith(start.rstrip(b"\0"))
+        return Heading("unfinished" if is_begun else "foreign")
     try:
         header = _object(first)
     except InvalidInput:
@@ -80,14 +82,14 @@ def heading(path: Path) -> Heading:
     return Heading("whole" if ended else "unfinished", project)
 
 
-def read(path: Path) -> Iterator[tuple[int, Record | Erased | InvalidInput]]:
+def read(path: Path, holding: bytes = b"") -> Iterator[tuple[int, Record | Erased | InvalidInput]]:
     """Each record, or its fault, with its line number. Both sides of a git conflict are read."""
     with _opened(path) as file:
         for number, (start, rest) in enumerate(_lines(file), 1):
             text = start.removeprefix(codecs.BOM_UTF8).strip()
             if sum(1 for _ in rest):
                 yield number, InvalidInput(f"The line is longer than {LONGEST_LINE:,} bytes.")
-            elif text and not _CONFLICT_MARK.match(text):
+            elif text and holding in text and not _CONFLICT_MARK.match(text):
                 try:
                     if isinstance(record := parsed(text), Record | Erased):
                         yield number, record

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from hipocampo import InvalidInput, Memories, Operation, Writer
-from hipocampo.plugins.commands.sync import erasing, folder, mending, states
+from hipocampo.plugins.commands.sync import choosing, erasing, folder, mending, states, twins
 from hipocampo.plugins.commands.sync.ledger import Ledger, Line, analyse_on_growth
 from hipocampo.plugins.commands.sync.receiving import Outcome, Receiver
 from hipocampo.plugins.commands.sync.records import Erased, Record, root_of
@@ -71,12 +71,7 @@ class Reader:
             self._report.refuse(place, _UNREADABLE[heading.state])
             return False
         is_done = True
-        is_others = heading.project and not (
-            self._scope.project and self._scope.has_project(heading.project)
-        )
-        if is_others:
-            self._report.refuse(place, f"It belongs to the project {heading.project!r}.")
-        for number, record in () if is_others or heading.state == "foreign" else folder.read(path):
+        for number, record in folder.read(path) if self._belongs(heading, place) else ():
             if isinstance(record, InvalidInput):
                 self._report.refuse(f"{place}, line {number}", record)
                 continue
@@ -101,6 +96,16 @@ class Reader:
                 lines = []
         self._ledger.add_lines(path, lines)
         return is_done
+
+    def _belongs(self, heading: folder.Heading, place: str) -> bool:
+        if heading.project and not self._scope.project:  # As after a pull, or on another branch.
+            raise choosing.teams_folder(self._ledger.path, heading.project)
+        if heading.state == "foreign":
+            return False
+        if not (belongs := self._scope.has_project(heading.project)):
+            owner = f"the project {heading.project!r}" if heading.project else "a private folder"
+            self._report.refuse(place, f"It belongs to {owner}.")
+        return belongs
 
     def _batches(self) -> Iterator[list[tuple[str, Record]]]:
         batch, size, last = list[tuple[str, Record]](), 0, ""
@@ -134,7 +139,7 @@ class Reader:
         if outcome.passed:
             ledger.pass_over(outcome.passed)
         masked = erasing.masked_links(memories, roots)
-        if any(
+        if twins.erased_among(memories.sql, (record for _, record in batch)) or any(
             states.erased_as(record.memory, record.edits, erased)
             or erasing.is_outdated(record, masked.get(root_of(record.memory), []))
             for _, record in batch

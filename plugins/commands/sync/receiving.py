@@ -64,10 +64,16 @@ class Receiver:
     ) -> list[Change]:
         changes = join(links, records, erased)
         touched = [each for each in changes if each.records or not each.is_known]
-        if any(each.link and not self._covers(each.link.memory) for each in touched):
+        if not all(map(self._is_within_reach, touched)):
             self.outcome.passed.append(root_of(records[0].memory))
             return []
         return [each for each in touched if each.name not in erased]
+
+    def _is_within_reach(self, change: Change) -> bool:
+        """A concurrent version takes its rival's project, which may be another by now."""
+        if change.link and not self._covers(change.link.memory):
+            return False
+        return self._scope.has_project(states.value(change.marks, "project"))
 
     def _covers(self, memory: Memory) -> bool:
         return self._scope.covers(memory.target, memory.memory_type, memory.project)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from hipocampo import HipocampoError, InvalidInput, Memories, Reply, Unavailable, fields, labels
-from hipocampo.plugins.commands.sync import erasing, folder, questions, sending
+from hipocampo import HipocampoError, InvalidInput, Memories, Reply, Unavailable, labels
+from hipocampo.plugins.commands.sync import choosing, erasing, questions, sending
 from hipocampo.plugins.commands.sync.ledger import Ledger, known_folders
 from hipocampo.plugins.commands.sync.links import machine
 from hipocampo.plugins.commands.sync.reading import Reader
@@ -26,17 +25,16 @@ _PATIENCE = 60  # seconds
 def sync(memories: Memories, path: Path, scope: Scope, automatic: bool | None = None) -> Reply:
     """Exchange changes through a folder. `automatic` says whether servers do so from now on."""
     memories.check_writable()
-    path = path.expanduser().resolve()
+    path, notices = path.expanduser().resolve(), list[str]()
     with _explained(path), _turn(memories):
-        ledger = Ledger(memories.sql, path, _checked(memories, path, scope))
-        if not path.exists():
-            # A folder that is known and has no parent any more is on a drive that is not mounted.
-            path.mkdir(parents=not ledger.row(), mode=0o777 if ledger.scope.project else 0o700)
+        ledger = Ledger(memories.sql, path, choosing.checked(memories.sql, path, scope, notices))
+        path.mkdir(exist_ok=True, mode=0o777 if ledger.scope.project else 0o700)
         machine(memories.sql)
         ledger.open()
         if automatic is not None:
             ledger.set(automatic=sorted(scope.kinds) if automatic else None)
         report = exchange(memories, ledger)
+    report.say(*notices)
     if automatic:
         report.say("From now on, a running server syncs this folder by itself.")
     _explain_project(memories, ledger.scope, report)
@@ -82,28 +80,6 @@ def scrub_everywhere(memories: Memories, notices: list[str]) -> None:
             notices += report.notices
         elif report.notices:
             notices.append(f"The text had gone to a sync folder. {erasing.OLD_VERSIONS}")
-
-
-def _checked(memories: Memories, path: Path, scope: Scope) -> Scope:
-    """A team's folder must never get every memory because --project was forgotten."""
-    if fields.storable(str(path)) != str(path):
-        raise InvalidInput(f"The path {str(path)!a} is not UTF-8. Rename the folder.")
-    if path.exists() and not path.is_dir():
-        raise InvalidInput(f"{path} is a file. Name a folder.")
-    known = [row.project for row in known_folders(memories.sql) if row.path == str(path)]
-    if scope.project or None in known:
-        return scope
-    # A name that was once mistyped has no memories.
-    known = [each for each in known if labels.project_spellings(memories.sql, each)] or known
-    if len(known) == 1:
-        return replace(scope, project=known[0])
-    files = folder.listing(path) if path.exists() else {}
-    if project := next(filter(None, [*(folder.heading(e).project for e in files), *known]), None):
-        raise InvalidInput(
-            f"{path} is a team's folder, for the project {project[:80]!r}. Pass that name as "
-            "--project, or choose another folder for all your memories."
-        )
-    return scope
 
 
 def _explain_project(memories: Memories, scope: Scope, report: Report) -> None:

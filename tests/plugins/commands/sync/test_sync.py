@@ -367,6 +367,27 @@ def test_the_profile_and_conversations_travel_only_when_both_ends_ask(machines, 
     assert b.find("Why does it hang?").attachments == {"answer": "A lock."}
 
 
+@pytest.mark.parametrize("synced_before", [True, False])
+def test_an_erase_reaches_an_exchange_that_two_machines_imported_apart(
+    machines, kernel, folder, synced_before
+):
+    a, b, _ = machines
+    said = [
+        Exchange("codex", "s", "Go on", answer, at=datetime(2026, 3, day, tzinfo=UTC))
+        for day, answer in ((1, "The key is under the mat."), (2, "All tests pass."))
+    ]
+    for machine in (a, b):
+        kernel.registry.service(CONVERSATIONS).keep(machine.memories, said)
+    if synced_before:
+        settle([a, b], conversations=True)
+    b.erase(b.stored()[0].id)
+    assert "the mat" not in contents(folder)
+    settle([a, b], conversations=True)
+    assert "the mat" not in contents(folder)
+    for machine in (a, b):
+        assert [each.attachments for each in machine.stored()] == [{"answer": "All tests pass."}]
+
+
 def test_a_newer_format_and_an_unknown_target_are_kept_for_later(machines, folder):
     path = plant(folder, forged("Later"))
     path.write_text(path.read_text().replace('"version": 1', '"version": 2'))

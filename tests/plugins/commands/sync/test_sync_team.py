@@ -82,16 +82,31 @@ def test_a_note_that_returns_to_the_project_gets_what_it_missed(team):
     assert a.texts() == b.texts() == ["Run them with -q"]
 
 
+def test_a_teams_edit_never_follows_a_note_into_another_project(team):
+    a, b = team
+    for number in range(8):  # Hashes decide which of two concurrent versions keeps the name.
+        a.note(f"Note {number}", **SHOP)
+    settle(team, **SHOP)
+    for number in range(8):
+        a.update(a.find(f"Note {number}").id, content=f"Mine {number}", project="blog")
+        b.update(b.find(f"Note {number}").id, content=f"Theirs {number}")
+    before = a.stored()
+    settle(team, **SHOP)
+    assert (a.stored(), a.questions()) == (before, [])
+
+
 def test_forgetting_the_project_never_sends_everything(team, machines, folder):
     a, stranger = team[0], machines[2]
     for machine in (a, stranger):
         machine.note("Private")
-    assert "The closest: 'shop'" in a.sync(project="shpo")["notices"]
+    assert "The closest: 'shop'" in a.sync(folder.with_name("new"), project="shpo")["notices"]
     a.note("Shared", **SHOP)
     assert a.sync()["sent"] == 1
     with pytest.raises(InvalidInput, match="team's folder, for the project 'shop'"):
         stranger.sync()
-    assert "belongs to the project 'shop'" in stranger.sync(project="blog")["notices"]
+    for machine in (a, stranger):
+        with pytest.raises(InvalidInput, match="folder of the project 'shop', not of 'blog'"):
+            machine.sync(project="blog")
     assert "Private" not in contents(folder)
     assert stranger.texts() == ["Private"]
 
