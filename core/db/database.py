@@ -13,18 +13,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import make_conninfo
 from psycopg.pq import PGconn, Ping
 from psycopg.rows import namedtuple_row
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from hipocampo.core.assembly import kinds
 from hipocampo.core.db import extensions, migrations
+from hipocampo.core.db.external import ExternalServer
 from hipocampo.core.db.indexes import Indexes
+from hipocampo.core.db.refusals import refusal
 from hipocampo.core.db.sql import Sql
 from hipocampo.core.errors import ConfigError, DatabaseDown, DatabaseError, Unavailable
 from hipocampo.core.parts import DatabaseServer
-from hipocampo.core.progress import Progress, no_progress
+from hipocampo.core.progress import no_progress
 
 if TYPE_CHECKING:
     from hipocampo.core.kernel import Kernel
@@ -46,55 +48,14 @@ _CONNECTION: dict[str, Any] = {
 }
 _SHUTTING_DOWN = ("08", "57P01", "57P02", "57P03")
 _COLLIDED = ("40001", "40P01")
-_REMEDIES = {
-    "42501": "Have an administrator grant that, or create the schema `hipocampo` for this role "
-    "and the extensions vector and pg_trgm.",
-    "42P01": "Run `hipocampo repair`.",
-    "53100": "Free some disk space and try again.",
-}
-# These states have other causes too, so the error's source file must also match.
-_MISSING_EXTENSION = ("0A000", "58P01")
-_INSTALL = "Install the extension on the server: Hipocampo needs pgvector 0.8 and pg_trgm."
 
 log = logging.getLogger(__name__)
-
-
-def _refusal(error: psycopg.Error) -> DatabaseError:
-    problem = error.diag.message_primary or str(error)
-    remedy = _REMEDIES.get(error.sqlstate or "", "")
-    if error.sqlstate in _MISSING_EXTENSION and error.diag.source_file == "extension.c":
-        remedy = _INSTALL
-    return DatabaseError(f"The database refused: {problem}. {remedy}".strip())
 
 
 def _notice_hangup(connection: Connection) -> None:
     """Raise if the server closed this connection while it was idle. It takes no round trip."""
     connection.pgconn.consume_input()  # This reads the server's farewell, if there is one.
     connection.pgconn.consume_input()  # This meets the end of the stream.
-
-
-class ExternalServer:
-    """A PostgreSQL that somebody else runs."""
-
-    def __init__(self, url: str) -> None:
-        try:
-            parts = {name: str(value) for name, value in conninfo_to_dict(url).items()}
-        except psycopg.Error:
-            parts = {"port": "unreadable"}
-        # An unescaped @ or / would put part of the password in a field that errors quote.
-        spilt = "@" in parts.get("host", "").split("/")[0][1:] or "@" in parts.get("dbname", "")
-        if spilt or parts.get("port", "").strip("0123456789,"):
-            raise ConfigError(
-                "The database URL is not valid. Write postgresql://user:password@host/database, "
-                "with any @ or / in the password as %40 or %2F."
-            )
-        self._url = url
-
-    def ensure(self, progress: Progress) -> str:
-        return self._url
-
-    def release(self) -> None:
-        pass
 
 
 class Database:
@@ -198,7 +159,7 @@ class Database:
             with self.connect() as connection:
                 yield connection
         except psycopg.Error as error:
-            raise _refusal(error) from error
+            raise refusal(error) from error
 
     def create_extension(self, name: str) -> None:
         """Create a PostgreSQL extension, in the schema that a migration would choose."""
@@ -273,7 +234,7 @@ class Database:
                 if dropped or state.startswith(_SHUTTING_DOWN):
                     self._discard(pool)
                 elif state not in _COLLIDED:
-                    raise _refusal(error) from error
+                    raise refusal(error) from error
             finally:
                 if pool and connection:
                     pool.putconn(connection)
