@@ -108,7 +108,7 @@ def _database(url: str) -> str:
     """Describe which database a URL names, and hide everything else in it."""
     from psycopg.conninfo import conninfo_to_dict
 
-    from hipocampo.core.db.database import ExternalServer
+    from hipocampo.core.db.external import ExternalServer
 
     try:
         ExternalServer(url)
