@@ -286,6 +286,18 @@ def test_erase(having):
     assert erased == ["Gone."]
 
 
+def test_erase_namespace(having):
+    stored = []
+
+    def count(writer):
+        stored.append(writer.catalogue.counters().live_memories)
+
+    memories = having(listening(erase_namespace=count))
+    memories.save(TARGET, "Gone.")
+    memories.erase_namespace()
+    assert stored == [1] and tables_holding(memories, "gone") == []
+
+
 def test_redact(having):
     seen = []
     memories = having(listening(redact=lambda memory: seen.append(memory.content)))

@@ -131,7 +131,7 @@ def rows_of(memories):
 def comparable(text, namespace):
     """Without what differs between any two runs: names, random ids, times, sizes and order."""
     text = re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "UUID", text.replace(namespace, ""))
-    text = re.sub(r"id=[0-9a-f]{8}\b", "UUID", text)  # A briefing shortens them.
+    text = re.sub(r"id=[0-9a-f]{8}[-0-9a-f]*", "UUID", text)  # A briefing shortens them.
     text = re.sub(r"\d{4}-\d\d-\d\d[T ][\d:.]+", "TIME", text)
     text = re.sub(r"\d[\d,.]* ?(ms|s|[kKMG]i?B|bytes)\b|\d+\.\d+(e-?\d+)?", "N", text)
     return " ".join(sorted(re.findall(r"\w+", text)))

@@ -55,7 +55,8 @@ class LaterPhase:
         for tie in ties:
             earlier = search.candidates[tie.earlier]
             earlier.ceiling = min(earlier.ceiling, _UNSURE)
-        search.assess()
+        # Doubt only lowers the confidence, which an earlier phase may have set by its own rule.
+        search.confidence = min(search.confidence, search.best(1)[0].ceiling)
 
     def _compare_newcomers(self, search: Search) -> None:
         """What another process has imported may still be in the queue, with no job awake for it."""
