@@ -55,15 +55,16 @@ def test_writes_that_wait_for_one_namespace_leave_connections_for_the_rest(
     assert busy.save(TARGET, "Its turn has come").memory.id == "1"
 
 
-def test_a_large_batch_does_not_use_the_plans_made_for_tiny_tables(make_kernel):
-    memories = make_kernel(plugins={"local": False}).memories()
+def test_a_large_batch_does_not_use_the_plans_made_for_tiny_tables(make_kernel, new_database):
+    # The shared database may be sharded, and Citus refuses the generic plans that are forced here.
+    memories = make_kernel(plugins={"local": False}, database_url=new_database()).memories()
     first, *rest = (
         memories.prepare({"target": TARGET, "content": f"Note {n}"}, []) for n in range(201)
     )
     whole_scans = "SELECT pg_stat_get_xact_numscans('hipocampo.memories'::regclass)"
 
     def work(writer):
-        # Other tests have filled the tables, so the planner is told to treat them as tiny.
+        # The planner is made to choose as it does once it has seen that the tables are tiny.
         writer.sql.script(
             "DISCARD PLANS; SET LOCAL plan_cache_mode = force_generic_plan; "
             "SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off"

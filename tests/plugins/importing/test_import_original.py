@@ -181,7 +181,7 @@ def name_rows_by_url_alone(memories):
     url = memories.sql.value("SELECT url FROM hipocampo.resources WHERE namespace = %(namespace)s")
     memories.sql.run(
         """UPDATE hipocampo.imported
-           SET origin = sha256(convert_to(%(url)s || ' memoria_vectorial ' || id, 'UTF8'))
+           SET origin = sha256(decode(%(url)s || ' memoria_vectorial ' || id, 'escape'))
            WHERE namespace = %(namespace)s""",
         url=url,
     )

@@ -80,7 +80,8 @@ def test_every_kind_of_erase_reaches_it(memories):
 def test_the_retention_applies_to_it(memories):
     Session(memories).ask("plan a surprise party")
     memories.sql.run(
-        "UPDATE hipocampo.recalls SET at = at - interval '40 days' WHERE namespace = %(namespace)s"
+        "UPDATE hipocampo.recalls SET at = now() - interval '40 days' "
+        "WHERE namespace = %(namespace)s"
     )
     Session(memories).ask("when do I prune roses?")
     memories.call("set_retention", {"days": 30})
