@@ -96,6 +96,7 @@ def _add_conversations(memories: Memories, corpus: Corpus) -> None:
 
 def _fill_the_query_log(memories: Memories, corpus: Corpus) -> None:
     """Log one search, and repeat its row until the log is as long as it gets."""
+    memories.sql.run("DELETE FROM hipocampo.query_log WHERE namespace = %(namespace)s")
     memories.search(corpus.queries[600])
     memories.sql.run(
         f"""INSERT INTO hipocampo.query_log
