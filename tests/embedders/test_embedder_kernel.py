@@ -145,16 +145,18 @@ def test_after_a_change_of_model_search_answers_and_says_what_is_missing(service
     gate = threading.Event()
 
     def hold_passages(reply):
-        if len(reply["data"]) > 1:
+        # The job may begin with a single passage, so the size of a request does not tell.
+        if any(request["input_type"] == "passage" for request in service.requests):
             gate.wait()
         return 200, reply, {}
 
+    service.requests.clear()
     service.fault = hold_passages
     new = connect("second", passage_timeout=600)
     new.kernel.start_background()
     early = new.search(JOB)
     assert early.hits == []
-    assert any("incomplete" in notice for notice in early.notices)
+    assert any("incomplete" in notice for notice in early.notices), early.notices
     gate.set()
     eventually(lambda: vector_counts(new) == [100, 100])
     assert best(new) == [NURSE]
