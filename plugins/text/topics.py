@@ -26,10 +26,13 @@ class Topics(NamedTuple):
     """Each is a topic, and the value that the text names for it."""
 
 
-@lru_cache(maxsize=4096)
 def topics(text: str) -> Topics:
-    if len(text) > _LONGEST:
-        return Topics()
+    # The length is checked first, so that the cache never holds a long text.
+    return _of_short_text(text) if len(text) <= _LONGEST else Topics()
+
+
+@lru_cache(maxsize=4096)
+def _of_short_text(text: str) -> Topics:
     words, known = _WORD.findall(fold(text)), _lexicon()
     twos = [f"{first}_{second}" for first, second in pairwise(words)]
     threes = [f"{two}_{third}" for two, third in zip(twos, words[2:], strict=False)]
