@@ -9,6 +9,7 @@ from click import Command
 
 from hipocampo import (
     Check,
+    InvalidInput,
     Job,
     Memories,
     Memory,
@@ -88,9 +89,15 @@ def hipocampo_tombstones_restored(sql: Sql, kinds: set[str]) -> None:
 
 @hookimpl
 def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
-    from hipocampo.plugins.commands.sync import mending, questions, records
+    from hipocampo.plugins.commands.sync import questions, records
 
-    if owner == records.OWNER and "hosts" in change:
-        mending.revert(writer, change["hosts"])
-    elif owner == records.OWNER:
-        questions.revert(writer, change)
+    if owner != records.OWNER:
+        return
+    if "mark" not in change:  # Only an answer in Review has one.
+        raise InvalidInput(
+            "A sync cannot be undone: the next one would delete what it added, and reverse what it "
+            "changed, on the other machines too. To take a change back, undo it on the machine "
+            "where it was made, or update, delete or restore the memory. To stop syncing, run "
+            "`hipocampo sync FOLDER --forget`."
+        )
+    questions.revert(writer, change)

@@ -22,15 +22,9 @@ def mend(writer: Writer, outcome: Outcome) -> None:
     for memory in writer.catalogue.by_keys(outcome.moved).values():
         _break_circle(writer, memory, cleared, outcome.hosts)
     _list_duplicates(writer, outcome.hosts)
-    _merge_repeats(writer, outcome.added, outcome.hosts)
-    if outcome.hosts and writer.changed:
-        writer.record(OWNER, {"hosts": sorted(outcome.hosts)})
-
-
-def revert(writer: Writer, hosts: list[str]) -> None:
-    """An undo only deletes a memory that a sync added, so that would still list its duplicates."""
-    _list_duplicates(writer, set(hosts))
-    writer.record(OWNER, {"hosts": hosts})
+    _merge_repeats(writer, outcome.added)
+    if writer.changed:  # An undo meets this, and is refused.
+        writer.record(OWNER, {"received": True})
 
 
 def _break_circle(writer: Writer, start: Memory, cleared: set[str], hosts: set[str]) -> None:
@@ -67,13 +61,12 @@ def _list_duplicates(writer: Writer, hosts: set[str]) -> None:
             if host.status == "merged" and host.replaced_by and own:
                 writer.revise_all([(e, e.replace(replaced_by=host.replaced_by)) for e in own])
                 waiting.append(host.replaced_by)
-                hosts.add(host.replaced_by)
                 own = []
             if (ids := {each.id for each in own}) != set(host.merged):
                 writer.revise(host, merged=sorted(ids))
 
 
-def _merge_repeats(writer: Writer, added: Sequence[int], hosts: set[str]) -> None:
+def _merge_repeats(writer: Writer, added: Sequence[int]) -> None:
     """The same save on two machines is one memory, as it would be on one machine."""
     spellings = cache(partial(labels.project_spellings, writer.sql))
     same_as: dict[bytes, bytes] = {}
@@ -94,4 +87,4 @@ def _merge_repeats(writer: Writer, added: Sequence[int], hosts: set[str]) -> Non
         links = sorted(Links(writer).of_keys(keys), key=lambda e: (e.memory.saved_at, e.name))
         first, *others = (each.memory for each in links)
         if repeats := [each for each in others if not first.is_distinct_from(each)]:
-            hosts.add(writer.merge(first, repeats).id)
+            writer.merge(first, repeats)

@@ -157,16 +157,36 @@ def test_the_same_save_on_two_machines_is_one_memory(machines):
         assert sorted(each.project for each in machine.stored("live")) == ["blog", "shop"]
 
 
-def test_undoing_a_sync_that_merged_a_repeat_leaves_this_machines_own_save_apart(machines):
-    a, b, _ = machines
-    a.note("Use uv")
-    own = b.note("Use uv")
+@pytest.mark.parametrize("brought", ["a note", "a repeat", "an edit", "a delete"])
+def test_a_sync_is_not_undone_since_the_other_machines_would_follow(pair, brought):
+    a, b = pair
+    id = a.find("The port is 5433").id
+    if brought == "an edit":
+        a.update(id, content="The port is 6543")
+    elif brought == "a delete":
+        a.delete(id)
+    else:
+        for machine in pair if brought == "a repeat" else [a]:
+            machine.note("Use uv")
+    expected = a.texts()
     a.sync()
     operation = b.sync()["operation"]
-    theirs = b.get(own).replaced_by
-    b.undo(operation)
-    b.erase(theirs)
-    assert [each.id for each in b.stored("live")] == [own]
+    with pytest.raises(InvalidInput, match="on the machine where it was made"):
+        b.undo(operation)
+    settle(pair)
+    assert a.texts() == b.texts() == expected
+
+
+def test_a_change_is_taken_back_by_an_undo_where_it_was_made_or_by_a_restore(pair):
+    a, b = pair
+    a.note("A mistake")
+    mistake = a.log(1)[0].id
+    a.delete(a.find("The port is 5433").id)
+    settle(pair)
+    a.undo(mistake)
+    b.call("restore_memory", {"id": b.find("The port is 5433").id})
+    settle(pair)
+    assert a.texts() == b.texts() == ["The port is 5433"]
 
 
 def test_stores_that_shared_an_export_go_on_from_where_each_stands(machines, tmp_path):

@@ -4,7 +4,7 @@ import itertools
 import os
 import random
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 from uuid import UUID
@@ -80,7 +80,10 @@ class Three:
         elif kind == "merge" and one != other:
             machine.write(lambda each: each.merge(one, [other]), Operation("merge"))
         elif kind == "undo":
-            machine.undo(machine.log(1)[0].id)
+            for entry in machine.log():  # A sync refuses, so the operation before it is tried.
+                with pytest.raises(InvalidInput) if entry.kind == "sync" else nullcontext():
+                    machine.undo(entry.id)
+                    break
 
     def erase(self, machine):
         memory = self.random.choice(machine.stored())
