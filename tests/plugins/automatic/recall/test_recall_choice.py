@@ -1,12 +1,14 @@
 """What is recalled for a prompt, and when recall stays silent."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from lexical import NO_MODEL
 from recalling import MARCH, PORT, WHICH_PORT, Session, exchange, logged, note, quoted
 
+from hipocampo import Operation
 from hipocampo.plugins.automatic.recall import reach
 from hipocampo.plugins.automatic.recall.stating import states_something
 from hipocampo.services.conversations import CONVERSATIONS, INJECTION_TAG, Exchange
@@ -201,6 +203,19 @@ def test_a_memory_that_awaits_its_vector_is_recalled_and_not_embedded(memories, 
     assert PORT in Session(memories).ask(WHICH_PORT)
     count = "SELECT count(*) FROM hipocampo.vectors WHERE namespace = %(namespace)s"
     assert memories.sql.value(count) == 1
+
+
+def test_neither_a_recall_nor_a_search_waits_for_an_import(memories):
+    note(memories, PORT)
+    draft = memories.prepare({"target": "memoria_vectorial", "content": "Invoice 7 is paid."}, [])
+
+    def ask_meanwhile(writer):
+        writer.add([writer.new(draft)])
+        assert PORT in threads.submit(Session(memories).ask, WHICH_PORT).result(15)
+        assert threads.submit(memories.search, WHICH_PORT).result(15).hits[0].content == PORT
+
+    with ThreadPoolExecutor(1) as threads:
+        memories.write(ask_meanwhile, Operation("import"))
 
 
 def test_a_fact_about_someone_else_is_not_recalled_for_the_user(memories):
