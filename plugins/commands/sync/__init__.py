@@ -95,9 +95,9 @@ def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
         return
     if "mark" not in change:  # Only an answer in Review has one.
         raise InvalidInput(
-            "A sync cannot be undone: the next one would delete what it added, and reverse what it "
-            "changed, on the other machines too. To take a change back, undo it on the machine "
-            "where it was made, or update, delete or restore the memory. To stop syncing, run "
+            "A sync that added memories cannot be undone, because the next one would delete them "
+            "on the other machines too. Undo a change on the machine where it was made, or "
+            "update, delete or restore the memory. To stop syncing, run "
             "`hipocampo sync FOLDER --forget`."
         )
     questions.revert(writer, change)

@@ -23,8 +23,8 @@ def mend(writer: Writer, outcome: Outcome) -> None:
         _break_circle(writer, memory, cleared, outcome.hosts)
     _list_duplicates(writer, outcome.hosts)
     _merge_repeats(writer, outcome.added)
-    if writer.changed:  # An undo meets this, and is refused.
-        writer.record(OWNER, {"received": True})
+    if outcome.added:  # An undo meets this, and is refused.
+        writer.record(OWNER, {"added": len(outcome.added)})
 
 
 def _break_circle(writer: Writer, start: Memory, cleared: set[str], hosts: set[str]) -> None:

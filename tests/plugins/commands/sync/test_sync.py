@@ -157,17 +157,11 @@ def test_the_same_save_on_two_machines_is_one_memory(machines):
         assert sorted(each.project for each in machine.stored("live")) == ["blog", "shop"]
 
 
-@pytest.mark.parametrize("brought", ["a note", "a repeat", "an edit", "a delete"])
-def test_a_sync_is_not_undone_since_the_other_machines_would_follow(pair, brought):
+@pytest.mark.parametrize("is_repeat", [False, True])
+def test_a_sync_that_added_memories_is_not_undone_since_the_others_would_lose_them(pair, is_repeat):
     a, b = pair
-    id = a.find("The port is 5433").id
-    if brought == "an edit":
-        a.update(id, content="The port is 6543")
-    elif brought == "a delete":
-        a.delete(id)
-    else:
-        for machine in pair if brought == "a repeat" else [a]:
-            machine.note("Use uv")
+    for machine in pair if is_repeat else [a]:
+        machine.note("Use uv")
     expected = a.texts()
     a.sync()
     operation = b.sync()["operation"]
@@ -175,6 +169,15 @@ def test_a_sync_is_not_undone_since_the_other_machines_would_follow(pair, brough
         b.undo(operation)
     settle(pair)
     assert a.texts() == b.texts() == expected
+
+
+def test_a_delete_that_a_sync_brought_is_undone_everywhere(pair):
+    a, b = pair
+    a.delete(a.find("The port is 5433").id)
+    a.sync()
+    b.undo(b.sync()["operation"])
+    settle(pair)
+    assert a.texts() == b.texts() == ["The port is 5433"]
 
 
 def test_a_change_is_taken_back_by_an_undo_where_it_was_made_or_by_a_restore(pair):

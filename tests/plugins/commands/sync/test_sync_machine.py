@@ -4,7 +4,7 @@ import itertools
 import os
 import random
 from collections import Counter
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 from uuid import UUID
@@ -80,8 +80,8 @@ class Three:
         elif kind == "merge" and one != other:
             machine.write(lambda each: each.merge(one, [other]), Operation("merge"))
         elif kind == "undo":
-            for entry in machine.log():  # A sync refuses, so the operation before it is tried.
-                with pytest.raises(InvalidInput) if entry.kind == "sync" else nullcontext():
+            for entry in machine.log():  # If one is refused, the one before it is tried.
+                with suppress(InvalidInput):
                     machine.undo(entry.id)
                     break
 

@@ -39,7 +39,7 @@ function reverseButton({ id, kind, undone_by, changed, changes }) {
     body: [h("p", {}, `It changes ${memoryCount(changed)}, among them these:`), changes.map(change)],
   });
   // An undo is reversed by the Redo of the operation that it undid.
-  return !["erase", "sync", "undo"].includes(kind) && mayUse("hipocampo_undo") &&
+  return !["erase", "undo"].includes(kind) && mayUse("hipocampo_undo") &&
     button(verb, changed > UNASKED ? confirm : () => act(action));
 }
 
