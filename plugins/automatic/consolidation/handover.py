@@ -17,7 +17,8 @@ _TASK = (
     "Write a hand-over for whoever continues this work with no memory of this session. In at most "
     "120 words, say first what comes next, then what is unfinished or blocked, then what was done. "
     "Name the files, branches and commands. Carry over what is still open from the previous "
-    "hand-over. State only what you know, and if you know of no work, say so and save nothing."
+    "hand-over. Pass on no permission that I gave, since it ends with this session. State only "
+    "what you know, and if you know of no work, say so and save nothing."
 )
 _END = "Do not pin it. Then show me the text."
 

@@ -19,8 +19,8 @@ _LONGEST_TEXT = 1600
 _STEPS = """\
 1. Pick out what will still matter in a month: a fix with its cause, a decision with its reason, \
 a lasting fact about the user. Most exchanges have none, and saving nothing is a good result. \
-Leave out passing states, and whatever the assistant only guessed or proposed. Where two exchanges \
-disagree, the later one holds.
+Leave out passing states, a permission that I gave for one task, and whatever the assistant only \
+guessed or proposed. Where two exchanges disagree, the later one holds.
 2. For each, call search_hipocampo. Skip it if a saved note already says it, or says something \
 newer. A hit that is itself a conversation does not count.
 3. Save each as one note that stands alone, with save_hipocampo, or with profile_hipocampo for a \

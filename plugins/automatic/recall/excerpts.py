@@ -7,13 +7,12 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from hipocampo import Memory
-from hipocampo.plugins.automatic.recall.permissions import GAP, without_permissions
+from hipocampo.plugins.text.permissions import GAP, SENTENCE_END, without_permissions
 from hipocampo.plugins.text.shortening import one_line, shorten
 from hipocampo.plugins.text.terms import fold_for_patterns, terms
 from hipocampo.services.later import unmarked
 
 _READ = 1500  # Of a longer text, only so many characters from the match on are read.
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)\s+|\n+", re.MULTILINE)
 _LONGEST_PIECE = 110  # characters
 # A long sentence is cut after a clause, or else after a word, so that a quotation can enter it.
 _PIECE = re.compile(
@@ -47,14 +46,14 @@ class Excerpt:
         start = max(min(around, len(text) - _READ), 0)
         # The start of the sentence is read too, since it may be the start of a permission.
         lead_in = text[max(start - _READ // 3, 0) : start]
-        start -= len(_SENTENCE_END.split(lead_in)[-1])
+        start -= len(SENTENCE_END.split(lead_in)[-1])
         read, rest = text[start : around + _READ], text[around + _READ :]
         if with_end and rest:
             whole = len(rest) <= _READ
             read, rest = read + (rest if whole else f"\n{GAP}\n{rest[-_READ:]}"), ""
         self._cut_before, self._cut_after = start > 0, bool(rest)
         self._pieces: list[str] = []
-        for sentence in _SENTENCE_END.split(read):
+        for sentence in SENTENCE_END.split(read):
             sentence = _harmless(_DECORATION.sub("", sentence))
             self._pieces += _PIECE.findall(without_permissions(sentence))
         self.length = len(" ".join(self._pieces)) + 2

@@ -11,7 +11,9 @@ from datetime import datetime
 from functools import cache, partial
 
 from hipocampo import Memories, Memory, inert, labels, times
+from hipocampo.plugins.text.permissions import SENTENCE_END, without_permissions
 from hipocampo.plugins.text.shortening import one_line, shorten
+from hipocampo.plugins.tools.preload.progress import is_handover
 from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.later import unmarked
 
@@ -53,7 +55,9 @@ class Wording:
         """A note that is too long is shown by its first line, or else cut."""
         limit = int(self.limit * scale)
         text, title = flat(memory.content[: 8 * limit]), memory.content.strip().partition("\n")[0]
-        if len(text) > limit and len(title) >= _SHORTEST_TITLE and not kind:
+        if is_handover(memory.code):
+            text = _told(memory.content[: 8 * limit], limit)
+        elif len(text) > limit and len(title) >= _SHORTEST_TITLE and not kind:
             text = f"{flat(title[: 8 * limit])}…"
         return self.start(memory, date) + kind + shorten(text, limit)
 
@@ -63,15 +67,23 @@ class Wording:
         return self.note(memory, date=times.show(memory.time, self._zone) + near)
 
     def exchange(self, memory: Memory, scale: float = 1) -> str:
-        text = f"user: {_quoted(shorten(flat(memory.content), int(_LONGEST_PROMPT * scale)))}"
-        if answer := flat(memory.attachments.get(ANSWER, "")):
-            text += f" agent: {_quoted(_both_ends(answer, int(self.limit * scale)))}"
+        opening, limit = int(_LONGEST_PROMPT * scale), int(self.limit * scale)
+        text = f"user: {_quoted(shorten(_told(memory.content, opening), opening))}"
+        if answer := _told(memory.attachments.get(ANSWER, ""), limit):
+            text += f" agent: {_quoted(_both_ends(answer, limit))}"
         return self.start(memory) + text
 
     def successor(self, memory: Memory) -> str:
         if memory.target == TARGET:
             return self.exchange(memory)
         return self.whole(memory) if memory.pinned else self.note(memory)
+
+
+def _told(text: str, limit: int) -> str:
+    """What an earlier session said, on one line and without the permissions that it gave."""
+    ends = 4 * limit  # Nothing further from either end is quoted.
+    read = text if len(text) <= 2 * ends else f"{text[:ends]}\n{text[-ends:]}"
+    return flat(" ".join(without_permissions(flat(each)) for each in SENTENCE_END.split(read)))
 
 
 def _quoted(text: str) -> str:

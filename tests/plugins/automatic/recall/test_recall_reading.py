@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hipocampo.plugins.automatic.recall.asking import LONGEST_QUERY, read_failure, read_prompt
 from hipocampo.plugins.automatic.recall.excerpts import Excerpt
-from hipocampo.plugins.automatic.recall.permissions import GAP, without_permissions
+from hipocampo.plugins.text.permissions import GAP, without_permissions
 from hipocampo.plugins.text.terms import terms
 
 FILLERS = """ok|OK!|yes please|go ahead|continue|thanks, looks good|try again|do it

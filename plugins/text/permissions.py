@@ -46,6 +46,7 @@ _GRANT = re.compile(
     )""",
     re.VERBOSE,
 )
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)\s+|\n+", re.MULTILINE)
 _LEAD_IN = re.compile(r"\bgo ahead and ", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"(?<=[,;—])\s|\s(?=[-–—]\s)")
 
