@@ -11,7 +11,6 @@ import tomllib
 from collections import defaultdict
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import pairwise
 from typing import NamedTuple
 
 from hipocampo.plugins.text.terms import fold
@@ -33,11 +32,23 @@ def topics(text: str) -> Topics:
 
 @lru_cache(maxsize=4096)
 def _of_short_text(text: str) -> Topics:
-    words, known = _WORD.findall(fold(text)), _lexicon()
-    twos = [f"{first}_{second}" for first, second in pairwise(words)]
-    threes = [f"{two}_{third}" for two, third in zip(twos, words[2:], strict=False)]
-    found = [each for phrase in (*words, *twos, *threes) for each in known.get(phrase, ())]
+    words, known, openers = _WORD.findall(fold(text)), _lexicon(), _openers()
+    phrases = [
+        "_".join(words[at : at + length])
+        for at, word in enumerate(words)
+        if word in openers
+        for length in (2, 3)
+    ]
+    found = [each for phrase in known.keys() & {*words, *phrases} for each in known[phrase]]
     return Topics(frozenset(each[0] for each in found), frozenset(e for e in found if e[1]))
+
+
+@cache
+def _openers() -> frozenset[str]:
+    """How the phrases start. A word of a text may have an underscore too."""
+    return frozenset(
+        phrase[:at] for phrase in _lexicon() for at, sign in enumerate(phrase) if sign == "_"
+    )
 
 
 @cache

@@ -20,5 +20,6 @@ def items(text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def topics_in(text: str, captured: bool) -> Topics:
     """An agent's answers are full of lists that state nothing, so those are left whole."""
-    parts = [topics(each) for each in (not captured and items(text)) or [text]]
+    if captured or not (parts := [topics(each) for each in items(text)]):
+        return topics(text)
     return Topics(*(frozenset().union(*each) for each in zip(*parts, strict=True)))

@@ -30,15 +30,17 @@ _ON_ITS_RARE_TOPICS = f"""
                           ORDER BY passage LIMIT {_RARE + 1}) AS passages OFFSET 0) others
     WHERE own.namespace = %(namespace)s AND own.passage = %(id)s
       AND cardinality(passages) <= {_RARE}"""
+# These commits need not wait for the disk, since a passage that is queued again is scanned again.
 _STORE = """
-    INSERT INTO hipocampo.later_pairs
-    SELECT a.namespace, a.id, b.key, b.id, %(likelihood)s, %(item)s
-    FROM hipocampo.passages a JOIN hipocampo.passages b USING (namespace)
-    WHERE a.namespace = %(namespace)s AND a.id = %(earlier)s AND b.id = %(later)s
-    ON CONFLICT (namespace, earlier, later) DO UPDATE
-    SET passage = excluded.passage, likelihood = excluded.likelihood, item = excluded.item
-    WHERE later_pairs.likelihood < excluded.likelihood"""
-# The commit need not wait for the disk, since a passage that is queued again is only scanned again.
+    WITH stored AS (
+        INSERT INTO hipocampo.later_pairs
+        SELECT a.namespace, a.id, b.key, b.id, %(likelihood)s, %(item)s
+        FROM hipocampo.passages a JOIN hipocampo.passages b USING (namespace)
+        WHERE a.namespace = %(namespace)s AND a.id = %(earlier)s AND b.id = %(later)s
+        ON CONFLICT (namespace, earlier, later) DO UPDATE
+        SET passage = excluded.passage, likelihood = excluded.likelihood, item = excluded.item
+        WHERE later_pairs.likelihood < excluded.likelihood)
+    SELECT set_config('synchronous_commit', 'off', true)"""
 _DONE = """
     WITH done AS (DELETE FROM hipocampo.later_queue
                   WHERE namespace = %(namespace)s AND passage = %(id)s)
@@ -150,7 +152,9 @@ class ScanJob:
         self._round: dict[str, range] = {}  # For each namespace, the passages that are left.
 
     def run(self) -> float:
-        self._round = self._round or dict.fromkeys(self._with_a_queue(), _ALL)
+        if not self._round:  # Each write wakes the job, whose statements would slow that write.
+            self._kernel.jobs.wait_for_a_turn()
+            self._round = dict.fromkeys(self._with_a_queue(), _ALL)
         try:
             for name, left in list(self._round.items()):
                 self._kernel.jobs.wait_for_a_turn()

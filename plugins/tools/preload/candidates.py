@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from hipocampo import Memories, Memory, times
@@ -66,6 +66,10 @@ class Candidates:
             "today": times.stored(wording.now.date(), UTC),
         }
         self._past = f"{AGING} AND {audience.own} AND {_NO_FILE_RULE} AND NOT {_AHEAD}"
+        # These are the slowest statements, so they run while the first sections are made.
+        alongside, most = memories.kernel.jobs.alongside, max(_MOST_RANKED, self._most)
+        self._read_notes = alongside(partial(openings, self._sql, self._past, most, **self._params))
+        self._read_decisions = alongside(partial(self._of_type, "decision", self._past))
 
     def rules(self) -> Section:
         """Pinned facts about the user, then the project's rules, then the global ones."""
@@ -141,7 +145,7 @@ class Candidates:
 
     def decisions(self) -> Section:
         """Notes of the type `decision`, of any age, and other notes that are worded as one."""
-        found, total = self._of_type("decision", self._past)
+        found, total = self._read_decisions()
         others = self._notes
         if len(others) >= _MOST_RANKED:
             marked = openings(self._sql, f"{self._past} AND {MARKED}", _MOST_RANKED, **self._params)
@@ -247,7 +251,7 @@ class Candidates:
 
     @cached_property
     def _notes(self) -> list[Note]:
-        return openings(self._sql, self._past, max(_MOST_RANKED, self._most), **self._params)
+        return self._read_notes()
 
     def _keys(self, condition: str, order: str, most: int) -> tuple[list[int], int]:
         """The keys of the first memories that match, and the number of all that do."""
