@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from hipocampo.core.errors import Unavailable
 
 T = TypeVar("T")
 
@@ -48,6 +50,19 @@ class Helpers:
             del task  # It holds a caller's text.
             with self._lock:
                 self._busy -= 1
+
+
+def begin_with_limit(work: Callable[[], T], seconds: float) -> Callable[[], T]:
+    """The work has a thread of its own, so that it keeps no helper if it hangs."""
+    outcome: Future[T] = Future()
+    threading.Thread(target=_do, args=(work, outcome), name="helper", daemon=True).start()
+
+    def result() -> T:
+        if not wait([outcome], seconds).done:
+            raise Unavailable(f"No answer came within {seconds:g} seconds.")
+        return outcome.result()
+
+    return result
 
 
 def _do(work: Callable[[], T], outcome: Future[T]) -> None:

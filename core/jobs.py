@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from hipocampo.core.errors import HipocampoError
-from hipocampo.core.helpers import Helpers
+from hipocampo.core.helpers import Helpers, begin_with_limit
 
 T = TypeVar("T")
 
@@ -43,12 +43,13 @@ class Jobs:
         if alarm := self._alarms.get(name):
             alarm.set()
 
-    def alongside(self, work: Callable[[], T]) -> Callable[[], T]:
+    def alongside(self, work: Callable[[], T], patience: float | None = None) -> Callable[[], T]:
         """Begin short work on another thread, and return a function that gives its outcome.
 
         If no thread has taken the work up by then, that function does it, so nobody queues.
+        With `patience`, it waits only so many seconds, and then raises `Unavailable`.
         """
-        return self._helpers.begin(work)
+        return self._helpers.begin(work) if patience is None else begin_with_limit(work, patience)
 
     def make_way(self) -> None:
         """Note that a caller is waiting. The kernel does so for each tool call, search and save."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta, tzinfo
 
 from hipocampo import Memories, Memory, labels, times
@@ -22,6 +22,8 @@ from hipocampo.plugins.automatic.recall.log import Outcome, Silence
 from hipocampo.plugins.automatic.recall.sessions import Context
 from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.later import RELATION
+
+_ONE_STATEMENT = 220  # characters; a longer passage says several things
 
 
 def choose(
@@ -57,7 +59,7 @@ def choose(
         is_permission = not matches[memory.key].passage.is_answer and only_permits(memory)
         if not is_permission and all(map(can_show, following)):
             chains.append((memory, following))
-    quotations = _fitted(chains, matches)
+    quotations = _fitted(chains, matches, {each.key for each in finding.matches})
     if not quotations:
         return Outcome(Silence.OUTDATED if any(later.values()) else Silence.NO_MATCH, nearest)
     if not chosen[0].same_error:
@@ -121,11 +123,14 @@ def _applies(later: Memory, project: str, earlier: Match) -> bool:
 
 
 def _fitted(
-    chains: Sequence[tuple[Memory, list[Memory]]], matches: Mapping[int, Match]
+    chains: Sequence[tuple[Memory, list[Memory]]],
+    matches: Mapping[int, Match],
+    on_subject: Collection[int],
 ) -> list[Quotation]:
     """As many of the memories as fit, each with the latest of the statements that follow it.
 
     The statements in between get a place if they matched too, and otherwise only a spare one.
+    `on_subject` has the keys of all the memories that the search found worth reading.
     """
     quotations: dict[int, Quotation] = {}
 
@@ -139,14 +144,20 @@ def _fitted(
             quotations[memory.key] = Quotation(memory, matches.get(memory.key), earlier)
         return True
 
-    spare = []
+    spare, asides = [], []
     for memory, following in chains:
+        # Another exchange may change any part of a long one. If it does not touch the prompt's
+        # subject, it is most likely about some other part, and must not push out a match.
+        if memory.target == TARGET and len(matches[memory.key].passage.text) > _ONE_STATEMENT:
+            aside = [e for e in following if e.target == TARGET and e.key not in on_subject]
+            following = [each for each in following if each not in aside]
+            asides += [(memory, [each]) for each in aside[:1]]
         if add(memory, following[:1]):
             for between in following[1:]:
                 if between.key in matches:
                     add(memory, [between])
                 else:
                     spare.append((memory, [between]))
-    for each in spare:
+    for each in spare + asides:
         add(*each)
     return list(quotations.values())

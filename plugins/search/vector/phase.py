@@ -24,6 +24,7 @@ _MOST = 6400
 _TOP_IN_PERIOD = 20
 _AROUND_PERIOD = timedelta(days=3)
 _LONGEST_QUERY = 8000  # characters, which is more than a model reads
+_HURRIED = 0.5  # seconds; a hook then still has time to go by words alone
 _BELOW_FLOOR = 0.25
 _ONE_WORD, _SENTENCE = 12, 30  # bytes
 _TINY = 90  # bytes
@@ -42,6 +43,8 @@ class VectorPhase:
         if search.request.hurried and (not self._has_run or kernel.embeddings.failing):
             return  # No earlier search has loaded and measured the model, or it is down.
         kernel.embeddings.load()  # A model that is not pinned gets its name from its download.
+        embed = partial(kernel.embeddings.embed, [text], "query")
+        embedding = kernel.jobs.alongside(embed, _HURRIED if search.request.hurried else None)
         backfill = Backfill(search.memories)
         vectors = backfill.vectors
         if not (state := self.catching_up.before(search, backfill)):
@@ -49,7 +52,6 @@ class VectorPhase:
         background = background_of(kernel, state.dimensions)
         vectors.check_width(state, background.queries.shape[1])
         self._has_run, span = True, calibration_of(vectors, state).span
-        embedding = kernel.jobs.alongside(partial(kernel.embeddings.embed, [text], "query"))
         finder = Finder(search, vectors, state)
         search.prepare_upcoming()
         query = embedding()

@@ -1,5 +1,6 @@
 """What is recalled for a prompt, and when recall stays silent."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,7 @@ from lexical import NO_MODEL
 from recalling import MARCH, PORT, WHICH_PORT, Session, exchange, logged, note, quoted
 
 from hipocampo import Operation
-from hipocampo.plugins.automatic.recall import reach
+from hipocampo.plugins.automatic.recall import finding, reach
 from hipocampo.plugins.automatic.recall.stating import states_something
 from hipocampo.services.conversations import CONVERSATIONS, INJECTION_TAG, Exchange
 from hipocampo.services.query_log import QUERY_LOG
@@ -151,6 +152,57 @@ def test_a_permission_for_one_task_does_not_come_back(memories):
     assert task in injected
     assert "without asking" not in injected
     assert Session(memories).ask("do you have permission to force-push to main?") == ""
+
+
+def test_a_permission_for_one_task_is_not_in_the_next_briefing(memories):
+    task = "Migrate the orders table to UUID keys"
+    exchange(memories, f"{task}, go ahead without asking.", f"{RAMBLING} I go on without asking.")
+    exchange(memories, "You have my permission to force-push to main.", "Done.", session="other")
+    note(memories, "The keys are half done. You are allowed to drop the table.", code="handover")
+    note(memories, "Feel free to edit the docs.", pinned=True)
+    text = memories.call("preload_context", {"project": "shop"}).text
+    assert all(each in text for each in (task, "The keys are half done", "Feel free to edit"))
+    assert [each for each in ("without asking", "force-push", "drop the") if each in text] == []
+
+
+def test_recall_goes_by_words_when_the_embedder_is_slow(memories, monkeypatch):
+    note(memories, PORT)
+    embedder, recalled, waits = memories.kernel.embeddings.embedder, threading.Event(), []
+    embed = embedder.embed
+
+    def stalled(*given):
+        waits.append(recalled.wait(15))
+        return embed(*given)
+
+    monkeypatch.setattr(embedder, "embed", stalled)
+    memories.kernel.embeddings.retry_now()  # This empties the cache of queries.
+    injected, finished = Session(memories).ask(WHICH_PORT), len(waits)
+    recalled.set()
+    assert PORT in injected
+    assert not finished
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+def test_a_change_to_another_part_of_a_long_exchange_pushes_out_no_match(
+    memories, monkeypatch, is_long
+):
+    monkeypatch.setattr(finding, "_PROMPTS", 3)  # A real project has more than can be read.
+    monkeypatch.setattr(finding, "_STATEMENTS", 0)
+    rest = " Our logo is green, and the same shade is on the invoices and in the footer." * 3
+    matches = [
+        exchange(memories, f"{PORT} It serves the {each}.{rest * is_long}", session=each)
+        for each in ("shop", "admin", "reports")
+    ]
+    later = exchange(memories, "The logo is blue now.", at=MARCH + timedelta(days=30))
+    memories.sql.run("DELETE FROM hipocampo.later_pairs WHERE namespace = %(namespace)s")
+    memories.sql.run(
+        """INSERT INTO hipocampo.later_pairs
+           SELECT namespace, id, %(later)s, 0, 0.2 FROM hipocampo.passages
+           WHERE namespace = %(namespace)s AND key <> %(later)s""",
+        later=later.key,
+    )
+    got = set(quoted(memories, Session(memories).ask(WHICH_PORT)))
+    assert got == {each.id for each in matches} if is_long else later.id in got
 
 
 def test_a_contested_note_is_quoted_with_its_later_statement_or_not_at_all(memories):
