@@ -43,10 +43,12 @@ class CursorHooks(Hooks):
         if payload.get("parent_conversation_id"):
             return None
         text, roots = partial(text_of, payload), payload.get("workspace_roots")
+        folder, *others = map(str, roots if isinstance(roots, list) and roots else [""])
         event = partial(
             Event,
             session=text("conversation_id"),
-            folder=str(roots[0]) if isinstance(roots, list) and roots else "",
+            folder=folder,
+            other_folders=tuple(others),
             message=text("generation_id"),
         )
         failure = partial(event, "failure", command=text("tool_input", "command"))

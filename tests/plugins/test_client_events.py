@@ -60,4 +60,6 @@ def test_a_field_of_the_wrong_type_is_empty(kernel, translate, client, value):
     names = "cwd prompt source tool_input tool_response tool_output tool_use_id transcript_path"
     for trigger in kernel.registry.get(CLIENTS, client).hooks.triggers:
         event = translate(client, trigger.event, **dict.fromkeys(names.split(), value))
-        assert event is None or all(isinstance(each, str) for each in vars(event).values())
+        fields = dict(vars(event)) if event else {}
+        others = fields.pop("other_folders", ())
+        assert all(isinstance(each, str) for each in (*fields.values(), *others))

@@ -178,7 +178,7 @@ class Responder:
         if namer:  # Nothing is remembered here, since the folder may be excluded.
             project = namer.of_folder(self._memories, event.folder, remember=False)
         client = event.client or pointer.client
-        return Occasion(client, event.session, event.folder, project, deadline)
+        return Occasion(client, event.session, event.folder, project, deadline, event.other_folders)
 
     def _briefing(self, folder: str) -> str:
         if not self._budget or _BRIEFING_TOOL not in self._kernel.registry.offers(kinds.TOOLS):
@@ -212,5 +212,6 @@ def _exchange(pointer: Pointer, event: Event) -> Exchange:
         at=pointer.at,
         message=event.message,
         folder=event.folder,
+        other_folders=event.other_folders,
         live=True,
     )

@@ -145,11 +145,15 @@ class Keeper:
         first, last = allowed[0], allowed[-1]
         reader = self._kernel.registry.get(TRANSCRIPTS, first.client)
         folder = last.event.folder if last.event else ""
+        others = tuple({name for e in allowed if e.event for name in e.event.other_folders})
+        left = self._pointers.of_session(first.client, first.session)
+        began = next((each.at for each in left if each.moment == "start"), None)
         messages = {each.event.message for each in allowed if each.event} - {""}
         for exchange in reader.read(Path(transcript), self._pointers.bookmark(transcript)):
             is_dated = exchange.at and exchange.at >= first.at - SETTLING
             if not paused or is_dated or exchange.message in messages:
-                yield replace(exchange, folder=exchange.folder or folder)
+                place = exchange.folder or folder
+                yield replace(exchange, folder=place, other_folders=others, after=began)
 
     def _paused(self, pointer: Pointer, at: datetime) -> bool:
         """Whether a pause keeps out what was said at this time."""

@@ -59,7 +59,8 @@ class QuietRecaller:
         self, memories: Memories, occasion: Occasion, kind: str, prompt: str, outcome: Outcome
     ) -> None:
         store, session = self._conversations, fields.storable(occasion.session.strip())
-        if self.keep and store and store.allows(memories, session, occasion.folder):
+        folders = occasion.folder, *occasion.other_folders
+        if self.keep and store and all(store.allows(memories, session, each) for each in folders):
             named = occasion._replace(session=session)
             log.write(memories, named, kind, prompt, outcome, self.keep)
 

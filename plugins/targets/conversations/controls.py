@@ -52,10 +52,10 @@ class Controls:
         since = earliest.timestamp() if earliest else -math.inf
         return any(start <= latest.timestamp() and since <= end for start, end in self.pauses)
 
-    def refusal(self, at: datetime | None, before: datetime | None) -> str:
-        """Why something that was said at one time, or else before another, must stay out."""
+    def refusal(self, at: datetime | None, after: datetime | None, before: datetime | None) -> str:
+        """Why something that was said at one time, or else between two, must stay out."""
         latest = at or before or datetime.now(UTC)
-        if self.paused_since or self.was_paused(at, latest):
+        if self.paused_since or self.was_paused(at or after, latest):
             return "paused"
         return "expired" if (oldest := self.oldest) and latest < oldest else ""
 

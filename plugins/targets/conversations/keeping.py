@@ -54,7 +54,8 @@ class Offered(Arrival):
         if given := drafting.in_utc(self.exchange.answered_at):
             return controls.was_paused(given, given)
         latest = self.next_at + _ROUNDING if self.next_at else drafting.in_utc(self.exchange.before)
-        return latest is not None and controls.was_paused(self.seen.at, latest)
+        earliest = self.seen.at or drafting.in_utc(self.exchange.after)
+        return latest is not None and controls.was_paused(earliest, latest)
 
     def without_answer(self) -> Offered:
         draft, seen = (
@@ -120,7 +121,7 @@ class Keeper:
 
     def _draft(self, exchange: Exchange) -> Draft | None:
         """The exchange as a draft, or None once the reason why it has none is counted."""
-        if self._is_excluded(exchange.folder):
+        if any(map(self._is_excluded, _folders(exchange))):
             reason = "excluded"
         elif self._erased.covers(exchange, _said_at(exchange)):
             reason = "erased"
@@ -166,7 +167,7 @@ class Keeper:
         lately = controls.erased_projects - self._controls.erased_projects
         erased = ErasedProjects(self._memories, lately)
         for each in batch:
-            reason = "excluded" if is_excluded(each.exchange.folder) else ""
+            reason = "excluded" if any(map(is_excluded, _folders(each.exchange))) else ""
             if erased.covers(each.exchange, _said_at(each.exchange)):
                 reason = "erased"
             if reason := reason or _refusal(controls, each.exchange) or self._refused_before(each):
@@ -232,6 +233,10 @@ class Keeper:
             raise InvalidInput("The import was undone while it ran, so it has stopped.")
 
 
+def _folders(exchange: Exchange) -> tuple[str, ...]:
+    return exchange.folder, *exchange.other_folders
+
+
 def _said_at(exchange: Exchange) -> datetime | None:
     return drafting.in_utc(exchange.at) or (datetime.now(UTC) if exchange.live else None)
 
@@ -242,7 +247,7 @@ def _refusal(controls: Controls, exchange: Exchange) -> str:
     reported = drafting.in_utc(exchange.answered_at if exchange.answer else exchange.at)
     if exchange.live and reported and controls.paused_since and reported < controls.paused_since:
         controls = replace(controls, paused_since=None)  # It was already on its way.
-    return controls.refusal(drafting.in_utc(exchange.at), drafting.in_utc(exchange.before))
+    return controls.refusal(*map(drafting.in_utc, (exchange.at, exchange.after, exchange.before)))
 
 
 def _operation_of(sql: Sql, session: str) -> int | None:

@@ -81,7 +81,7 @@ class Store:
                 found[memory.id] = known.memory
             elif (
                 plan.refusal(arrivals[memory.id])
-                or controls.refusal(memory.time, None)
+                or controls.refusal(memory.time, None, None)
                 or erased_projects.covers_memory(controls.erased_projects, memory)
                 or is_excluded(str(memory.metadata.get("folder", "")))
             ):

@@ -65,7 +65,9 @@ _BY_A_PROGRAM = re.compile(
             r"# AGENTS\.md instructions for ",
             r"This is the Gemini CLI\. We are setting up the context",
             r"System: Please continue\.\Z",
-            r"/(?:clear|compact|exit|quit|resume|model|login|logout|status|cost|mcp|hooks)(?:\s|\Z)",
+            r"/compact(?:\s|\Z)",
+            # With more words, "/login" is a path of the user's own application.
+            r"/(?:clear|exit|quit|resume|model|login|logout|status|cost|mcp|hooks)(?:\s+\S+)?\Z",
             # Plugins that run the client to summarise other sessions
             r"Hello,? memory agent",
             r"You are (?:a )?Claude-Mem",

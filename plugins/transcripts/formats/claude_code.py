@@ -24,8 +24,9 @@ from hipocampo.services.transcripts import Detail, LeftOut
 # Quotes inside a JSON string are escaped, so a prompt that cites these words does not match.
 _BULK = re.compile(r'"type": ?"(tool_result|progress|file-history-snapshot)"|"tool_use_id":')
 # Claude Code writes these in the user's name. What the agent says next answers no prompt.
+# A command that is a prompt, as a skill is, opens with <command-message> and so counts as typed.
 _NOT_TYPED = re.compile(
-    r"\s*(<(command-(name|message|args)|local-command-\w+|bash-(input|stdout|stderr)"
+    r"\s*(<(command-(name|args)|local-command-\w+|bash-(input|stdout|stderr)"
     r"|task-notification|teammate-message|cross-session-message|scheduled-task)[ >]"
     r"|\[Request interrupted by user|Stop hook feedback:"
     r"|This session is being continued from a previous conversation"

@@ -28,6 +28,8 @@ class Event:
     session: str
     folder: str
     _: KW_ONLY
+    other_folders: tuple[str, ...] = ()
+    """The rest of a workspace that has several. If any is excluded, nothing is captured."""
     message: str = ""
     """The client's id for the prompt of this turn, if it has one."""
     prompt: str = ""

@@ -35,6 +35,8 @@ class Exchange:
     """The client's id for the prompt, if it has one."""
     folder: str = ""
     """The working directory, from which the project is named. It may no longer exist."""
+    other_folders: tuple[str, ...] = ()
+    """The rest of a workspace that has several. Excluding any of them keeps the exchange out."""
     remote: str = ""
     """The git remote, if the transcript records it."""
     project: str = ""
@@ -48,6 +50,8 @@ class Exchange:
     """
     before: datetime | None = None
     """If `at` is unknown, a time by which it had been said, such as the file's last change."""
+    after: datetime | None = None
+    """If `at` is unknown, a time at which it was yet to be said, such as the session's start."""
     answered_at: datetime | None = None
     """When the answer was given, if that is known. An answer given in a pause is left out."""
     answer_folder: str = ""

@@ -16,6 +16,7 @@ class Occasion(NamedTuple):
     project: str
     deadline: float
     """The `time.monotonic()` after which the hook has given up, and nothing counts as shown."""
+    other_folders: tuple[str, ...] = ()
 
 
 class Recaller(Protocol):

@@ -80,6 +80,20 @@ def test_claude_code_keeps_prompts_and_final_answers_only(read, tmp_path):
     )
 
 
+def test_claude_code_keeps_a_command_that_is_a_prompt(read, tmp_path):
+    typed = (
+        "<command-message>debug</command-message>\n<command-name>/debug</command-name>\n"
+        "<command-args>the job hangs</command-args>"
+    )
+    records = [
+        claude("user", typed),
+        claude("user", "The skill's text", isMeta=True),
+        claude("assistant", "It waited for a lock."),
+    ]
+    found = read("claude-code", write(tmp_path / "s.jsonl", records))
+    assert pairs(found) == [(typed, "It waited for a lock.")]
+
+
 def queue(operation, **fields):
     return {"type": "queue-operation", "operation": operation, "sessionId": "s1", **fields}
 

@@ -145,6 +145,42 @@ def test_a_prompt_has_its_turn_before_its_hook_ends(session, serve, memories, mo
     assert server.keeper.wait(30) and stored(memories) == [(FIRST[0], "")]
 
 
+def say_in_cursor(client, prompt, answer, *other_roots):
+    """A whole session, whose transcript has no times."""
+    roots = [str(each) for each in (client.folder, *other_roots)]
+    fields = {"conversation_id": client.id, "generation_id": "g", "workspace_roots": roots}
+    client.fire("sessionStart", **fields)
+    client.fire("beforeSubmitPrompt", prompt=prompt, **fields)
+    said = {"user": f"<user_query>{prompt}</user_query>", "assistant": answer}
+    lines = (
+        {"role": role, "message": {"content": [{"type": "text", "text": text}]}}
+        for role, text in said.items()
+    )
+    client.transcript.write_text("".join(json.dumps(each) + "\n" for each in lines))
+    client.fire("afterAgentResponse", text=answer, **fields)
+
+
+@pytest.mark.parametrize("heard", [True, False])
+def test_any_excluded_folder_of_a_workspace_keeps_it_out(session, serve, memories, tmp_path, heard):
+    (secret := tmp_path / "merger").mkdir()
+    memories.call("exclude_folder", {"folder": str(secret)})
+    server = serve() if heard else None
+    say_in_cursor(session("cursor"), *FIRST, secret)
+    say_in_cursor(session("cursor"), *SECOND, tmp_path / "library")
+    assert (server or serve()).keeper.wait(30)
+    assert stored(memories) == [SECOND]
+    assert FIRST[0] not in memories.call("hipocampo_recalls").text
+
+
+def test_an_undated_session_is_caught_up_if_it_began_after_the_pause(session, serve, memories):
+    memories.call("pause_capture")
+    say_in_cursor(session("cursor"), *FIRST)
+    memories.call("resume_capture")
+    say_in_cursor(session("cursor"), *SECOND)
+    serve()
+    assert stored(memories) == [SECOND]
+
+
 def test_catch_up_honours_an_exclusion(session, serve, kernel, memories):
     client = session()
     client.say(*FIRST)

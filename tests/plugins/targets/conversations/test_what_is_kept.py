@@ -38,6 +38,8 @@ class TestConversations(TargetContract):
         ("<command-name>/clear</command-name><command-args></command-args>", ""),
         ("<local-command-stdout>Done</local-command-stdout>", ""),
         ("Results:\nid=5 failed", "Results:\nid=5 failed"),
+        ("/model opus", ""),
+        ("/login fails with Google, fix it", "/login fails with Google, fix it"),
         ("/status/health returns 500", "/status/health returns 500"),
     ],
 )
