@@ -122,6 +122,15 @@ async def test_contested_pairs_are_settled_with_one_call_each(agent, memories):
     assert "no contested" in await agent.prompt("settle_conflicts")
 
 
+async def test_a_projects_conflicts_quote_no_chat_from_outside_it(agent, memories):
+    memories.save(NOTES, "The nightly backup runs at 02:00.", project="shop", happened_at=MARCH)
+    chat = Exchange("chatgpt", "c", "The nightly backup now runs at 04:00.")
+    memories.kernel.registry.service(CONVERSATIONS).keep(memories, [chat])
+    memories.reindex()
+    assert "04:00" in await agent.prompt("settle_conflicts")
+    assert "no contested" in await agent.prompt("settle_conflicts", project="shop")
+
+
 async def test_a_hand_over_replaces_the_previous_one_in_the_briefing(agent, memories):
     other = memories.save(NOTES, "Next: fix the feed.", project="blog", code="handover").memory
     for text in ("Next: migrate the carts table.", "Next: release the new checkout."):

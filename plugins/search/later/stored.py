@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from hipocampo import Memories, Memory, Unavailable, labels
 from hipocampo.plugins.search.later.scanning import scan_queue
 from hipocampo.plugins.search.later.thresholds import LIKELY, PLAUSIBLE
+from hipocampo.services.conversations import TARGET
 from hipocampo.services.later import Contest
 
 STATED = "least({0}.happened_at, {0}.mentioned_at)"
@@ -33,6 +34,11 @@ _OPEN = f"""
       AND NOT (a.distinct_from && (b.merged || b.id) OR b.distinct_from && (a.merged || a.id))
       AND coalesce(hipocampo.label_key(a.project) = hipocampo.label_key(b.project), true)
       AND {STATED.format("a")} < {STATED.format("b")} + interval '1 day'"""
+
+# A conversation with no project may be a private chat, and so is no part of any project.
+_IN_PROJECT = f"""{labels.same("coalesce(a.project, b.project)", "project")}
+    AND (a.project IS NOT NULL OR a.target <> '{TARGET}')
+    AND (b.project IS NOT NULL OR b.target <> '{TARGET}')"""
 
 
 class Tie(NamedTuple):
@@ -115,7 +121,7 @@ class StoredChanges:
         """Some of the contested pairs, and how many there are in all."""
         with suppress(Unavailable):
             scan_queue(memories, _CATCH_UP_SECONDS)
-        in_project = labels.same("coalesce(a.project, b.project)", "project") if project else "true"
+        in_project = _IN_PROJECT if project else "true"
         rows: list[Any] = memories.sql.all(
             f"""SELECT a.key AS earlier, b.key AS later, max(pair.passage) AS passage,
                        max(pair.likelihood) AS likelihood, max(pair.item) AS item,
