@@ -43,6 +43,8 @@ _ERROR = re.compile(
     r"(?:Error|Exception|Warning)\b|\bE[A-Z]{4,}\b|ERR!|(?i:\b(?:error|fatal|panic|failed|denied"
     r"|refused|cannot|not found|no such|undefined|unbound|line \d+:))"
 )
+_TURNED_DOWN = re.compile(r"\[(?:remote )?rejected\]|\bexited with\b")  # Git and its hooks say so.
+_REPORTED = re.compile(r"[\w\]!)]: \S|^[A-Z]{4,}\b|^! \[")  # as a program writes, and no person
 # These differ between machines and runs.
 _INCIDENTAL = re.compile(
     r"""Exception\ in\ thread\ "[^"]*" | Caused\ by: | \bUncaught(?:\ \(in\ promise\))?
@@ -116,11 +118,16 @@ def error_lines(output: str) -> list[str]:
     found, explains = list[str](), False
     for line in _COLOUR.sub("", output).splitlines():
         start = line[:_LONGEST_LINE]
-        if (is_error := names_an_error(start)) or explains:
+        if (is_error := names_an_error(start) or bool(_TURNED_DOWN.search(start))) or explains:
             if not _is_scaffolding(start):
                 found.append(start)
             explains = is_error and start.rstrip().endswith((":", "."))
     return _steady(found)
+
+
+def pasted_errors(text: str) -> list[str]:
+    """Those of the `error_lines` that a program wrote, unlike "the build failed again"."""
+    return [line for line in error_lines(text) if _REPORTED.search(line)]
 
 
 def closing_lines(output: str, count: int) -> list[str]:
@@ -138,7 +145,8 @@ def _steady(lines: list[str]) -> list[str]:
     def file_name(path: re.Match[str]) -> str:
         """A path with a line is where the error arose, and one without is what it is about."""
         name = re.split(r"[/\\]", path[0].strip("'\"`:"))[-1]
-        return " " if re.search(r"[:(]\d", name) else f" {name} "
+        is_address = re.fullmatch(r"[\d.]+:\d+", name)
+        return " " if re.search(r"[:(]\d", name) and not is_address else f" {name} "
 
     latest = list(dict.fromkeys(reversed(lines)))[:_LONG_LOG]
     cleaned = (_INCIDENTAL.sub(" ", _PATH.sub(file_name, line.strip())) for line in latest)

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hipocampo.plugins.automatic.recall.errors import Error
-from hipocampo.plugins.automatic.recall.fillers import is_filler
+from hipocampo.plugins.text.fillers import is_filler
 from hipocampo.plugins.text.shortening import one_line, shorten
 from hipocampo.plugins.text.terms import fold_for_patterns, terms
-from hipocampo.plugins.text.traces import closing_lines, error_lines
+from hipocampo.plugins.text.traces import closing_lines, error_lines, pasted_errors
 
 LONGEST_QUERY = 320  # characters; the time to embed a query grows with its length
 
@@ -21,7 +21,6 @@ _LONGEST_QUESTION = 120  # characters
 _FEWEST_TERMS = 3
 _MOSTLY = 2 / 3
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_REPORTED = re.compile(r"[\w\]!)]: \S|^[A-Z]{4,}\b")  # as a program writes, and a person does not
 _QUESTION = re.compile(r"\?|^\W*(?:what|which|when|where|who|why|how|que|cual|cuando|donde)\b")
 _SEEKS_WORK = re.compile(r"\b(?:(?:can|could|would|will) you|puedes|podrias|podes|ayudame)\b")
 _LOOKS_BACK = re.compile(
@@ -59,8 +58,7 @@ def read_prompt(prompt: str, mask: Callable[[str], str]) -> Ask:
     said = one_line(edges)
     if len(said) <= LONGEST_QUERY and is_filler(said):
         return Ask(said, is_empty=True)
-    lines = error_lines(_scanned(prompt) if is_long else edges)
-    reported = [line for line in lines if _REPORTED.search(line)]
+    reported = pasted_errors(_scanned(prompt) if is_long else edges)
     error = Error(mask("\n".join(reported)).splitlines() if is_long and reported else reported)
     if error.lines:
         return _about_error(edges.strip(), error)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta, tzinfo
 
 from hipocampo import Memories, Memory, labels, times
@@ -12,6 +12,7 @@ from hipocampo.plugins.automatic.recall.echoes import overtaking, statements_beh
 from hipocampo.plugins.automatic.recall.excerpts import only_permits, tells_remedy
 from hipocampo.plugins.automatic.recall.finding import Finding
 from hipocampo.plugins.automatic.recall.framing import Quotation
+from hipocampo.plugins.automatic.recall.guesses import worth_a_place
 from hipocampo.plugins.automatic.recall.judging import (
     MOST_QUOTATIONS,
     Match,
@@ -22,8 +23,6 @@ from hipocampo.plugins.automatic.recall.log import Outcome, Silence
 from hipocampo.plugins.automatic.recall.sessions import Context
 from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.later import RELATION
-
-_ONE_STATEMENT = 220  # characters; a longer passage says several things
 
 
 def choose(
@@ -55,11 +54,12 @@ def choose(
     if chosen[0].same_error:  # The same error is often pasted again, and only one answer fixes it.
         found.sort(key=lambda each: not tells_remedy(each.attachments.get(ANSWER, each.content)))
     for memory in found:
-        following = [e for e in later[memory.key] if _applies(e, project, matches[memory.key])]
-        is_permission = not matches[memory.key].passage.is_answer and only_permits(memory)
+        match = matches[memory.key]
+        following = [e for e in later[memory.key] if _applies(e, project, memory, match)]
+        is_permission = not match.passage.is_answer and only_permits(memory)
         if not is_permission and all(map(can_show, following)):
             chains.append((memory, following))
-    quotations = _fitted(chains, matches, {each.key for each in finding.matches})
+    quotations = _fitted(chains, matches)
     if not quotations:
         return Outcome(Silence.OUTDATED if any(later.values()) else Silence.NO_MATCH, nearest)
     if not chosen[0].same_error:
@@ -108,16 +108,22 @@ def _with_later_statements(
     found = [stored[key] for key in related if key in stored]
     notes = {each.key for each in finding.matches if not each.passage.is_exchange}
     corrected = corrections(memories.catalogue, [e for e in found if e.target == TARGET], notes)
+    guessed = {key: [stored[each] for each in related[key] if each in stored] for key in related}
+    guessed |= worth_a_place(memories, finding.matches, chosen, found, guessed)
     later = {}
     for key in related:
-        statements = [*corrected[key], *(stored[each] for each in related[key] if each in stored)]
+        statements = [*corrected[key], *guessed[key]]
         later[key] = list({each.key: each for each in statements}.values())
     return found, later
 
 
-def _applies(later: Memory, project: str, earlier: Match) -> bool:
-    """Another project's statement replaces nothing here, and an error left unanswered no fix."""
-    if earlier.same_error and later.target == TARGET and not later.attachments:
+def _applies(later: Memory, project: str, earlier: Memory, match: Match) -> bool:
+    """Another project's statement replaces nothing here, and an error left unanswered no fix.
+
+    In the fix's own session, though, such a prompt says that the fix did not work.
+    """
+    is_unanswered = later.target == TARGET and not later.attachments
+    if match.same_error and is_unanswered and later.session_id != earlier.session_id:
         return False
     return not later.project or labels.key(later.project) == labels.key(project)
 
@@ -125,12 +131,10 @@ def _applies(later: Memory, project: str, earlier: Match) -> bool:
 def _fitted(
     chains: Sequence[tuple[Memory, list[Memory]]],
     matches: Mapping[int, Match],
-    on_subject: Collection[int],
 ) -> list[Quotation]:
     """As many of the memories as fit, each with the latest of the statements that follow it.
 
     The statements in between get a place if they matched too, and otherwise only a spare one.
-    `on_subject` has the keys of all the memories that the search found worth reading.
     """
     quotations: dict[int, Quotation] = {}
 
@@ -141,23 +145,19 @@ def _fitted(
         quotations.setdefault(earlier.key, Quotation(earlier, matches[earlier.key]))
         for memory in following:
             quotations.pop(memory.key, None)
-            quotations[memory.key] = Quotation(memory, matches.get(memory.key), earlier)
+            quotations[memory.key] = Quotation(
+                memory, matches.get(memory.key), earlier, matches[earlier.key].seeks_fix
+            )
         return True
 
-    spare, asides = [], []
+    spare = []
     for memory, following in chains:
-        # Another exchange may change any part of a long one. If it does not touch the prompt's
-        # subject, it is most likely about some other part, and must not push out a match.
-        if memory.target == TARGET and len(matches[memory.key].passage.text) > _ONE_STATEMENT:
-            aside = [e for e in following if e.target == TARGET and e.key not in on_subject]
-            following = [each for each in following if each not in aside]
-            asides += [(memory, [each]) for each in aside[:1]]
         if add(memory, following[:1]):
             for between in following[1:]:
                 if between.key in matches:
                     add(memory, [between])
                 else:
                     spare.append((memory, [between]))
-    for each in spare + asides:
+    for each in spare:
         add(*each)
     return list(quotations.values())

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hipocampo.plugins.text.terms import terms
-from hipocampo.plugins.text.traces import error_lines
+from hipocampo.plugins.text.traces import error_lines, pasted_errors
 
 # These stand in errors of every kind, so they tell none from another.
 _COMMON = set(
@@ -18,6 +18,26 @@ _COMMON = set(
         wrong try see log detail output above bash sh npm make runtime traceback skipped"""
     )
 )
+# The operating system gives these causes to every program, so the rest of the line has to agree.
+_OF_THE_SYSTEM = re.compile(
+    r"permission denied|not permitted|connection (?:refused|reset)|no such file|timed out", re.I
+)
+_SYSTEM_WORDS = set(
+    terms("permission denied operation permitted connection refused reset timed errno localhost")
+)
+# A tool closes with such a line whatever went wrong.
+_SUMMARY = re.compile(r"^\W*(?:(?:error|fatal)\W+)?failed to (?!.*:\s)|exited with|-failed$", re.I)
+# Errors that differ in one of these are not the same: the HTTP status, the host, the port that
+# refuses, and git's reason.
+_PARTICULARS = [
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+    for pattern in (
+        r"(?:http\w*|status|code|error|response)\W{1,3}([45]\d\d)\b",
+        r"https?://([\w.-]+\w)",
+        r"^(?=.*refused).*?(?:\bport |[\w\]]:)(\d{2,5})\b",
+        r"rejected\].*\(([\w -]+)\)\s*$",
+    )
+]
 _CLAUSE = re.compile(r"(?<=[:.])\s+|\s+-\s+")
 _NAME = re.compile(r"""(?<!\w)['"`‘]([^'"`’\s]+)['"`’]|\b([A-Za-z]\w*(?:_|[a-z][A-Z])\w+)""")
 _CODE = re.compile(r"\b(?:E(?!RROR)[A-Z]{4,}|ERR_\w+|[A-Z]{1,5}-?\d{3,5})\b")
@@ -33,6 +53,11 @@ class _Message(NamedTuple):
     telling: set[str]
     names: set[str]
     """The terms of what it quotes, and of its identifiers. With others it is another error."""
+    subject: set[str]
+    """If its line gives a cause of the operating system's, what else that line names."""
+
+    def is_about(self, held: set[str]) -> bool:
+        return not self.subject or 2 * len(self.subject & held) > len(self.subject)
 
 
 class Error:
@@ -40,10 +65,12 @@ class Error:
 
     def __init__(self, lines: Sequence[str]) -> None:
         self.lines = [line for line in lines if _telling(_terms(line))][:_MOST_LINES]
-        self._whole = [_message(line) for line in self.lines]
+        causes = [line for line in self.lines if not _SUMMARY.search(line)]
+        self._only_sums_up, self._particulars = not causes, _particulars(self.lines)
+        self._whole = [_message(line) for line in causes or self.lines]
         self._endings = [
-            _message(line[start:])
-            for line in self.lines
+            _message(line, start)
+            for line in causes or self.lines
             for start in (0, *(gap.end() for gap in _CLAUSE.finditer(line)))
         ]
         self._telling = {term for each in self._whole for term in each.telling}
@@ -53,6 +80,8 @@ class Error:
         """Whether a text, which has the terms `held`, reports this same error."""
         if not any(2 * len(e.telling & held) >= len(e.telling) > 0 for e in self._endings):
             return False
+        if self._differs_from(text):
+            return False
         reported = _terms("\n".join(error_lines(text)))
         held, stored = held | reported, _telling(reported)
         met = {term for each in self._endings if _has(held, each) for term in each.telling & held}
@@ -61,16 +90,28 @@ class Error:
         # Two errors of one tool share its closing lines, so most of either must be in the other.
         return 2 * len(met) >= len(self._telling) or 2 * len(stored & self._telling) >= len(stored)
 
-    def is_described_by(self, held: set[str]) -> bool:
-        """Whether a text with these terms may speak of this error in words of its own."""
-        return not held.isdisjoint(terms(" ".join(self._codes))) or any(
-            each.names <= held and 2 * len(each.telling & held) > len(each.telling)
-            for each in self._whole
+    def is_described_by(self, text: str, held: set[str]) -> bool:
+        """Whether a text, which has the terms `held`, may speak of this error in its own words."""
+        has_words = not held.isdisjoint(terms(" ".join(self._codes))) or any(
+            e.names <= held and e.is_about(held) and 2 * len(e.telling & held) > len(e.telling)
+            for e in self._whole
         )
+        return has_words and not self._differs_from(text)
+
+    def _differs_from(self, text: str) -> bool:
+        """Whether a text reports a cause or a particular that this error does not have."""
+        if self._only_sums_up and not all(map(_SUMMARY.search, pasted_errors(text))):
+            return True
+        pairs = zip(self._particulars, _particulars(error_lines(text)), strict=True)
+        return any(own and other and own.isdisjoint(other) for own, other in pairs)
+
+
+def _particulars(lines: Sequence[str]) -> list[set[str]]:
+    return [set(pattern.findall("\n".join(lines))) for pattern in _PARTICULARS]
 
 
 def _has(held: set[str], message: _Message) -> bool:
-    if len(message.terms) < _FEWEST_TERMS or not message.telling:
+    if len(message.terms) < _FEWEST_TERMS or not message.telling or not message.is_about(held):
         return False
     return message.terms <= held or (
         message.names <= held
@@ -79,9 +120,11 @@ def _has(held: set[str], message: _Message) -> bool:
     )
 
 
-def _message(text: str) -> _Message:
+def _message(line: str, start: int = 0) -> _Message:
+    text = line[start:]
     names = _terms(" ".join(quoted or identifier for quoted, identifier in _NAME.findall(text)))
-    return _Message(said := _terms(text), _telling(said), _telling(names))
+    subject = _telling(_terms(line)) - _SYSTEM_WORDS if _OF_THE_SYSTEM.search(line) else set()
+    return _Message(said := _terms(text), _telling(said), _telling(names), subject)
 
 
 def _terms(text: str) -> set[str]:

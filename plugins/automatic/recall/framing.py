@@ -29,6 +29,8 @@ class Quotation:
     match: Match | None = None
     """None if it is quoted only as a later statement."""
     replaces: Memory | None = None
+    follows_a_fix: bool = False
+    """True if what it may replace was recalled for an error, so that its own fix is wanted."""
     text: str = ""
     """The words that were quoted, once it is framed."""
 
@@ -62,7 +64,7 @@ class _Draft:
     def __init__(self, quotation: Quotation, ids: Mapping[str, str], date: str) -> None:
         self.quotation, memory, match = quotation, quotation.memory, quotation.match
         self._is_exchange = memory.target == TARGET
-        self._seeks_fix = bool(match and match.seeks_fix)
+        self._seeks_fix = quotation.follows_a_fix or bool(match and match.seeks_fix)
         self._in_attachment = bool(match and match.passage.field != "content")
         start = match.passage.start if match else 0
         self._content = Excerpt(memory.content, 0 if self._in_attachment else start)

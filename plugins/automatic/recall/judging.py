@@ -19,13 +19,13 @@ from hipocampo.plugins.text.terms import terms
 
 WEIGHTS = read_weights(__package__)
 MOST_QUOTATIONS = 3
+BESIDE_A_SURE_ONE = -2.0  # the least log-odds of a further quotation
 
 _SENTENCE = 16  # terms
 _MOST_SIMILAR = 2.5
 _SMALLEST_STORE = 30  # passages; no smaller store was fitted on
 _NOTE_FIRST = 2.0  # A note goes before an exchange that matches a little better.
 _SAME_ERROR = 10.0
-_BESIDE_A_SURE_ONE = -2.0  # the least log-odds of a further quotation
 _FAR_BEHIND = 6.0  # log-odds
 _SAME_WORK = 0.7  # the share of a request's words that an earlier exchange must have together
 # These words say that a prompt asks about the past, and not what it asks about.
@@ -84,7 +84,7 @@ class Match:
         odds = self._sum("words" if self.passage.similarity is None else "meaning")
         if self.same_error:
             return max(odds, 0.0) + _SAME_ERROR
-        return min(odds, 2 * _BESIDE_A_SURE_ONE) if self.vetoed else odds
+        return min(odds, 2 * BESIDE_A_SURE_ONE) if self.vetoed else odds
 
     @property
     def score(self) -> float:
@@ -137,7 +137,7 @@ class Judge:
     def _vetoes(self, passage: Passage, held: set[str], together: float) -> bool:
         ask = self._ask
         if ask.error and ask.only_error:  # Errors resemble each other, whatever their causes.
-            return not ask.error.is_described_by(held)
+            return not ask.error.is_described_by(passage.text, held)
         # Most work in a project resembles some earlier work, which is no reason to quote that.
         return passage.is_exchange and not ask.seeks_facts and together < _SAME_WORK
 
@@ -166,7 +166,7 @@ def leaders(matches: Sequence[Match]) -> list[Match]:
 def worth_quoting(matches: Sequence[Match]) -> list[Match]:
     """Nothing unless one is sure. That one vouches for the others that are not far behind it."""
     best = max((each.odds for each in matches), default=0.0)
-    least = max(_BESIDE_A_SURE_ONE, best - _FAR_BEHIND)
+    least = max(BESIDE_A_SURE_ONE, best - _FAR_BEHIND)
     if any(each.same_error for each in matches):
         return [each for each in matches if each.same_error]
     return [each for each in matches if each.odds > least] if best > 0 else []

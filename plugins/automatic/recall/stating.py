@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from hipocampo.plugins.automatic.recall.fillers import is_filler
+from hipocampo.plugins.text.fillers import is_filler
 from hipocampo.plugins.text.terms import fold_for_patterns
 
 _READ = 1500  # characters

@@ -31,6 +31,8 @@ from hipocampo.plugins.search.later.wording import (
     may_be_one_person,
     wording,
 )
+from hipocampo.plugins.text.fillers import says_nothing
+from hipocampo.plugins.text.traces import pasted_errors
 
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
     (files(__package__) / "weights.toml").read_text("utf-8")
@@ -147,6 +149,11 @@ def _read(pool: Pool, pair: Pair, asked: frozenset[str]) -> Pair | None:
     """Add the features of the wording, or return None if a rule says that both hold."""
     earlier, later, features = pair[:3]
     texts = closest(earlier.text, later.text, asked)
+    # A bare "OK" states nothing, and a pasted error does not age.
+    if earlier.captured and (says_nothing(texts[0]) or pasted_errors(texts[0])):
+        return None
+    if later.captured and says_nothing(texts[1]):
+        return None
     old, new = map(read, texts)
     # In a note, "Run make dev" is a rule. In a conversation, it states nothing that could age.
     if earlier.captured and (old.asks or old.requests):

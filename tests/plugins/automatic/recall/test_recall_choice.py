@@ -10,9 +10,10 @@ from lexical import NO_MODEL
 from recalling import MARCH, PORT, WHICH_PORT, Session, exchange, logged, note, quoted
 
 from hipocampo import Operation
-from hipocampo.plugins.automatic.recall import finding, reach
+from hipocampo.plugins.automatic.recall import reach
 from hipocampo.plugins.automatic.recall.stating import states_something
 from hipocampo.services.conversations import CONVERSATIONS, INJECTION_TAG, Exchange
+from hipocampo.services.later import CHANGES
 from hipocampo.services.query_log import QUERY_LOG
 
 PIP = 'pip install fails:\n  File "/home/ana/shop/setup.py", line 12\nError: pg_config not found.'
@@ -182,27 +183,66 @@ def test_recall_goes_by_words_when_the_embedder_is_slow(memories, monkeypatch):
     assert not finished
 
 
-@pytest.mark.parametrize("is_long", [False, True])
-def test_a_change_to_another_part_of_a_long_exchange_pushes_out_no_match(
-    memories, monkeypatch, is_long
+@pytest.mark.parametrize(
+    ("is_long", "project", "likelihood", "outcome"),
+    [
+        (False, "shop", 0.05, "alone"),
+        (False, "shop", 0.2, "together"),
+        (True, "shop", 0.2, "alone"),
+        (True, "shop", 0.5, "together"),
+        (False, "", 0.5, "alone"),
+        (False, "", 0.9, "silent"),
+    ],
+)
+def test_a_later_exchange_off_the_subject_counts_only_if_it_is_likely_enough(
+    memories, is_long, project, likelihood, outcome
 ):
-    monkeypatch.setattr(finding, "_PROMPTS", 3)  # A real project has more than can be read.
-    monkeypatch.setattr(finding, "_STATEMENTS", 0)
     rest = " Our logo is green, and the same shade is on the invoices and in the footer." * 3
-    matches = [
-        exchange(memories, f"{PORT} It serves the {each}.{rest * is_long}", session=each)
-        for each in ("shop", "admin", "reports")
-    ]
-    later = exchange(memories, "The logo is blue now.", at=MARCH + timedelta(days=30))
+    old = exchange(memories, PORT + rest * is_long)
+    at = MARCH + timedelta(days=30)
+    new = exchange(memories, "The banner is blue these days.", "", "other", project, at)
     memories.sql.run("DELETE FROM hipocampo.later_pairs WHERE namespace = %(namespace)s")
     memories.sql.run(
         """INSERT INTO hipocampo.later_pairs
-           SELECT namespace, id, %(later)s, 0, 0.2 FROM hipocampo.passages
-           WHERE namespace = %(namespace)s AND key <> %(later)s""",
-        later=later.key,
+           SELECT namespace, id, %(new)s, 0, %(likelihood)s FROM hipocampo.passages
+           WHERE namespace = %(namespace)s AND key = %(old)s""",
+        old=old.key,
+        new=new.key,
+        likelihood=likelihood,
     )
-    got = set(quoted(memories, Session(memories).ask(WHICH_PORT)))
-    assert got == {each.id for each in matches} if is_long else later.id in got
+    expected = {"alone": [old.id], "together": [old.id, new.id], "silent": []}[outcome]
+    assert quoted(memories, Session(memories).ask(WHICH_PORT)) == expected
+
+
+def test_neither_an_ok_nor_a_pasted_error_is_contested(memories):
+    said = [
+        ("We deploy the shop from master.", "OK."),
+        ("Error: listen EADDRINUSE: address already in use :::3000", "Noted."),
+        ("Error: listen EADDRINUSE: address now in use :::4000", "OK, switched to memcached."),
+        ("ok commit", "Committed."),
+        ("We now deploy the shop from main.", "OK."),
+    ]
+    for day, pair in enumerate(said):
+        exchange(memories, *pair, session=f"day {day}", at=MARCH + timedelta(days=9 * day))
+    contests = memories.kernel.registry.service(CHANGES).contested(memories, 10)
+    assert {(e.earlier.content, e.later.content) for e in contests} == {(said[0][0], said[-1][0])}
+
+
+@pytest.mark.parametrize("second_answer", [f"{RAMBLING}\n{FIX}", ""])
+def test_a_fix_that_its_session_took_back_comes_with_the_last_attempt(memories, second_answer):
+    said = [
+        (PIP, "Fixed by upgrading pip."),
+        ("nope, same thing", "I cleared the cache."),
+        ("still failing", second_answer),
+        ("that worked, thanks", "Good."),
+        ("no, leave the tests alone", "I will."),
+    ]
+    first, _, last, *_ = (
+        exchange(memories, *pair, at=MARCH + timedelta(minutes=at)) for at, pair in enumerate(said)
+    )
+    injected = Session(memories).fail("Error: pg_config not found.")
+    assert quoted(memories, injected) == [first.id, last.id]
+    assert (FIX in injected) == bool(second_answer)
 
 
 def test_a_contested_note_is_quoted_with_its_later_statement_or_not_at_all(memories):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from hipocampo.plugins.automatic.recall.asking import LONGEST_QUERY, read_failure, read_prompt
 from hipocampo.plugins.automatic.recall.excerpts import Excerpt
+from hipocampo.plugins.automatic.recall.retractions import rejects
 from hipocampo.plugins.text.permissions import GAP, without_permissions
 from hipocampo.plugins.text.terms import terms
 
@@ -16,7 +17,16 @@ dale|sí, hazlo|sigue|vale, gracias|haz commit y push|corre los tests|arréglalo
 SUBJECTS = """how do we deploy?|¿cómo se despliega?|PAY-4812|fix the login|commit the Stripe webhook
 arregla el carrito|why does the build fail?"""
 
+PUSH = "error: failed to push some refs to 'example.com:acme/shop.git'"
+BEHIND = f" ! [rejected] fix/cart-total -> fix/cart-total (non-fast-forward)\n{PUSH}"
+HTTP = "requests.exceptions.HTTPError: {} for url: https://api.{}.example/v1/charges"
+NO_FILE = "FileNotFoundError: [Errno 2] No such file or directory: '{}'"
 SAME_ERRORS = [
+    (f"git push says\n{BEHIND}", f"To example.com:acme/shop.git\n{BEHIND}\nhint: See the notes."),
+    (PUSH, PUSH),
+    (HTTP.format("401 Client Error: Unauthorized", "pay"),) * 2,
+    (NO_FILE.format("/home/ana/config/prod.yaml"), NO_FILE.format("/srv/config/prod.yaml")),
+    ("bash: ./deploy.sh: Permission denied", "sh: 1: ./deploy.sh: Permission denied"),
     (
         "ModuleNotFoundError: No module named 'yaml'",
         'File "/a/b.py", line 3, in <module>\n  import yaml\n'
@@ -41,6 +51,23 @@ SAME_ERRORS = [
     (
         "Error: listen EADDRINUSE: address already in use :::3000",
         "Error: listen EADDRINUSE: address already in use :::8080",
+    ),
+]
+OTHER_CAUSES = [
+    (BEHIND, BEHIND.replace("non-fast-forward", "fetch first")),
+    (BEHIND, f" ! [remote rejected] main -> main (protected branch hook declined)\n{PUSH}"),
+    (BEHIND, f"husky - pre-push hook exited with code 1 (error)\n{PUSH}"),
+    (BEHIND, PUSH),
+    *(
+        (HTTP.format("401 Client Error: Unauthorized", "pay"), HTTP.format(*other))
+        for other in (("401 Client Error: Unauthorized", "mail"), ("404 Client Error", "pay"))
+    ),
+    (NO_FILE.format("/srv/config/prod.yaml"), NO_FILE.format("/srv/config/test.yaml")),
+    ("bash: ./deploy.sh: Permission denied", "bash: /etc/hosts: Permission denied"),
+    ("Error: connect ECONNREFUSED 127.0.0.1:5432", "Error: connect ECONNREFUSED 127.0.0.1:6379"),
+    (
+        'OperationalError: connection to server at "localhost" failed: Connection refused',
+        "redis.ConnectionError: Error 111 connecting to localhost. Connection refused.",
     ),
 ]
 OTHER_ERRORS = [
@@ -82,6 +109,23 @@ def test_a_mere_exit_status_is_no_error_to_look_for():
 def test_an_error_is_the_same_only_if_its_cause_is(stored, output):
     is_same = read_failure(output, str).error.is_in(stored, set(terms(stored)))
     assert is_same == ((stored, output) in SAME_ERRORS)
+
+
+@pytest.mark.parametrize(("stored", "output"), OTHER_CAUSES)
+def test_an_error_with_the_same_words_and_another_cause_is_not_even_described(stored, output):
+    error, held = read_failure(output, str).error, set(terms(stored))
+    assert not error.is_in(stored, held)
+    assert not error.is_described_by(stored, held)
+
+
+def test_a_rejected_answer_is_told_from_a_new_request_and_from_a_reply():
+    rejecting = """nope, same thing|No.|that didn't work|still failing|same error as before
+sigue igual|no funcionó|eso no sirvió|no, we go with memcached"""
+    going_on = """do the same thing for orders|thanks|now add a test|no more logging in the worker
+haz lo mismo con pedidos|ahora funciona|that worked|the export does not work on Safari"""
+    assert [each for each in each_of(rejecting) if not rejects(each, "Fixed.")] == []
+    assert [each for each in each_of(going_on) if rejects(each, "Fixed.")] == []
+    assert not rejects("no, thanks", "Fixed. Shall I add a test?")
 
 
 def test_a_long_prompt_is_read_at_both_ends():

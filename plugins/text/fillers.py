@@ -45,3 +45,8 @@ def is_filler(prompt: str) -> bool:
         return not said
     # A single word is nearly always the reply to a question of the agent.
     return said <= _ROUTINE or len(set(terms(prompt))) < 2
+
+
+def says_nothing(text: str) -> bool:
+    """True for "OK, thanks" and "ok commit". "We deploy from main" asks nothing, but it states."""
+    return _SAYS_NOTHING.issuperset(terms(text)) or (len(text.split()) <= 2 and is_filler(text))

@@ -1,0 +1,51 @@
+"""Finds the exchange in which a session took an answer back.
+
+"Nope, same thing" shares no word with the error that it is about, so no search finds it.
+"""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from hipocampo import Catalogue, Memory
+from hipocampo.plugins.text.terms import fold_for_patterns
+from hipocampo.services.conversations import ANSWER, TARGET
+
+_MOST_ATTEMPTS = 8
+_OPENING = 80  # characters
+_REFUSAL = re.compile(r"\W*(?:nope?|nah|wrong|no(?=\s*(?:[,.!]|$)))\b")
+_STILL_FAILS = re.compile(
+    r"""\b(?:(?<!the\s)same\s(?:thing|result)|same\s(?:error|problem|issue)|no\sluck
+      | still\s(?:fail\w*|broken|crash\w*|happen\w*|get\w*|(?:the\s)?same|not|doesn'?t|won'?t)
+      | (?:that|it|this)\s(?:did|does)(?:n'?t|\snot)\s(?:work|help|fix)|^(?:didn'?t|not)\swork\w*
+      | sigue\s(?:igual|fallando|sin|dando|pasando|saliendo)|mismo\s(?:error|problema|fallo)
+      | (?:^|eso\s|tampoco\s)(?:no\s)?(?<=o\s)(?:funcion[ao]|sirvio|anda)|^lo\smismo$)\b""",
+    re.VERBOSE,
+)
+
+
+def last_attempt(catalogue: Catalogue, exchange: Memory) -> Memory | None:
+    """The last of the exchanges right after this one that each reject the answer before."""
+    if not exchange.session_id or not exchange.attachments.get(ANSWER):
+        return None
+    following = catalogue.where(
+        f"""session_id = %(session)s AND status = 'live' AND target = '{TARGET}'
+            AND (time, key) > (%(time)s, %(key)s) ORDER BY time, key LIMIT {_MOST_ATTEMPTS}""",
+        session=exchange.session_id,
+        time=exchange.time,
+        key=exchange.key,
+    )
+    last = None
+    for before, each in pairwise([exchange, *following]):
+        if not rejects(each.content, before.attachments.get(ANSWER, "")):
+            break
+        last = each
+    return last
+
+
+def rejects(prompt: str, answer: str) -> bool:
+    """Whether a prompt turns down the answer before it. A "no" to a question does not."""
+    opening = fold_for_patterns(prompt[:_OPENING]).strip()
+    refuses = _REFUSAL.match(opening) and not answer.rstrip().endswith("?")
+    return bool(refuses or _STILL_FAILS.search(opening))
