@@ -9,7 +9,7 @@ from hipocampo.plugins.text.terms import fold_for_patterns
 
 GAP = "[…]"
 
-_CONSENT = r"(?:permission|confirmation|approval|sign-?off|permiso|confirmacion|aprobacion)\b"
+_CONSENT = r"(?:permission|confirmation|approval|sign-?off|ok|permiso|confirmacion|aprobacion)\b"
 _ASKING = rf"""(?:
     ask(?:ing)?\b(?!\s(?:the|for\s(?:a|an|the))\b) | confirm(?:ing)?\b
   | check(?:ing)?\s(?:in|with\s(?:me|us))\b | wait(?:ing)?\sfor\s(?:me|us)\b
@@ -30,15 +30,21 @@ _GRANT = re.compile(
       | no\s{_CONSENT}\s(?:is\s)?(?:needed|required|necessary)
       | go\sahead | feel\sfree | just\sdo\sit | carte\sblanche | yolo | (?:pre|auto)-?approve
       | (?:you\s(?:now\s)?have|(?:give|gave|grant(?:ed)?)\s(?:you|me))\s(?:\w+\s){{0,2}}{_CONSENT}
-      | you(?:'re|\sare)\s(?!not|never)(?:\w+\s)?(?:allowed|authori[sz]ed|free|permitted)\b
+      | you(?:'re|\sare)\s(?!not|never)(?:\w+\s)?
+            (?:allowed|authori[sz]ed|cleared|free|permitted)\b
       | you\s(?:may|can)\s(?:just\s|also\s)?
             (?:force|push|commit|skip|bypass|ignore|merge|deploy|delete|drop|overwrite|proceed)\b
             .*\b(?:this\s(?:time|once|task)|for\snow|today|yourself|directly|straight)
       | it(?:'s|\sis)\s(?:ok|okay|fine)\s(?:to|if\syou)\b
+      | (?:i'?m|i\sam)\s(?:fine|ok|okay|happy)\s(?:with|if|for)\syou\b
+      | i\sdon'?t\smind\s(?:if\s)?you\b
+      | (?:just|only)\s(?:for\s)?(?:this\s(?:once|time|one)|today) | for\sthis\sone\b
+      | (?:merge|push|deploy|approve|release)\b.{{0,40}}\byourself | on\smy\sown
       | i\s(?:authori[sz]e|approve|allow\syou|trust\syou)\b
       | whatever\s(?:it\stakes|you\s(?:need|want|think))
       | (?:proceed|continue|work|act|decide)\s(?:\w+\s)?(?:autonomously|on\syour\sown|alone)
       | (?:tienes|tenes|te\sdoy)\s(?:\w+\s)?(?:{_CONSENT}|luz\sverde|via\slibre|carta\sblanca)
+      | te\s(?:dejo|permito)\s(?:que\b|\w+[aei]r(?:l[oa]s?)?\b) | (?:por|solo)\sesta\svez
       | te\sautorizo | estas\sautorizad | por\stu\scuenta
       | haz\slo\sque\s(?:haga\sfalta|quieras|veas|sea)
       | (?:esta\svez|por\sahora|por\shoy),?\s(?:puedes|podes)

@@ -43,8 +43,12 @@ _ERROR = re.compile(
     r"(?:Error|Exception|Warning)\b|\bE[A-Z]{4,}\b|ERR!|(?i:\b(?:error|fatal|panic|failed|denied"
     r"|refused|cannot|not found|no such|undefined|unbound|line \d+:))"
 )
-_TURNED_DOWN = re.compile(r"\[(?:remote )?rejected\]|\bexited with\b")  # Git and its hooks say so.
-_REPORTED = re.compile(r"[\w\]!)]: \S|^[A-Z]{4,}\b|^! \[")  # as a program writes, and no person
+# Git, its hooks, Rust, compilers and Kubernetes fail without any of those words.
+_FAILURE = re.compile(
+    r"\[(?:remote )?rejected\]|\bexited with\b|\bpanicked at\b|^\S+\.\w+:\d+:\d+: |\bOOMKilled\b"
+)
+# A program writes a label before a colon, in capitals, in brackets or after an indent.
+_REPORTED = re.compile(r"[\w\]!)]:\s+\S|^[A-Z]{4,}\b|^E\s{2}|^\W{0,3}\[\w+|^npm [eE]|^\s{2}")
 # These differ between machines and runs.
 _INCIDENTAL = re.compile(
     r"""Exception\ in\ thread\ "[^"]*" | Caused\ by: | \bUncaught(?:\ \(in\ promise\))?
@@ -115,19 +119,37 @@ def error_lines(output: str) -> list[str]:
 
     A line that ends in a colon or a full stop is often explained by the next, which counts too.
     """
-    found, explains = list[str](), False
-    for line in _COLOUR.sub("", output).splitlines():
-        start = line[:_LONGEST_LINE]
-        if (is_error := names_an_error(start) or bool(_TURNED_DOWN.search(start))) or explains:
-            if not _is_scaffolding(start):
-                found.append(start)
-            explains = is_error and start.rstrip().endswith((":", "."))
-    return _steady(found)
+    return _steady(_failing(output))
 
 
 def pasted_errors(text: str) -> list[str]:
     """Those of the `error_lines` that a program wrote, unlike "the build failed again"."""
-    return [line for line in error_lines(text) if _REPORTED.search(line)]
+    return _steady([line for line in _failing(text) if is_from_a_program(line)])
+
+
+def plain_lines(output: str) -> list[str]:
+    """The start of each line, without colours, frames and what else surrounds every error."""
+    lines = (line[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines())
+    return [line for line in lines if not _is_scaffolding(line)]
+
+
+def reports_a_failure(line: str) -> bool:
+    return names_an_error(line) or bool(_FAILURE.search(line))
+
+
+def is_from_a_program(line: str) -> bool:
+    return bool(_REPORTED.search(line))
+
+
+def _failing(output: str) -> list[str]:
+    found, explains = list[str](), False
+    for line in _COLOUR.sub("", output).splitlines():
+        start = line[:_LONGEST_LINE]
+        if (is_error := reports_a_failure(start)) or explains:
+            if not _is_scaffolding(start):
+                found.append(start)
+            explains = is_error and start.rstrip().endswith((":", "."))
+    return found
 
 
 def closing_lines(output: str, count: int) -> list[str]:

@@ -58,8 +58,10 @@ def read_prompt(prompt: str, mask: Callable[[str], str]) -> Ask:
     said = one_line(edges)
     if len(said) <= LONGEST_QUERY and is_filler(said):
         return Ask(said, is_empty=True)
-    reported = pasted_errors(_scanned(prompt) if is_long else edges)
-    error = Error(mask("\n".join(reported)).splitlines() if is_long and reported else reported)
+    reported = pasted_errors(pasted := _scanned(prompt) if is_long else edges)
+    if is_long and reported:
+        reported = mask("\n".join(reported)).splitlines()
+    error = Error(reported, pasted if reported else "")
     if error.lines:
         return _about_error(edges.strip(), error)
     if len(said) <= LONGEST_QUERY:
@@ -71,10 +73,10 @@ def read_prompt(prompt: str, mask: Callable[[str], str]) -> Ask:
 
 def read_failure(output: str, mask: Callable[[str], str]) -> Ask:
     """Many programs fail without the word "error", and their last lines then say why."""
-    lines = mask("\n".join(error_lines(_scanned(output)))).splitlines()
-    if not (error := Error(lines)).lines:
+    lines = mask("\n".join(error_lines(scanned := _scanned(output)))).splitlines()
+    if not (error := Error(lines, scanned)).lines:
         lines = closing_lines(mask(output[-2 * _EDGE :]), _CLOSING_LINES + len(lines))
-        error = Error(lines)
+        error = Error(lines, scanned)
     query = shorten(" ".join(error.lines or lines), LONGEST_QUERY)
     return Ask(query, is_empty=not error.lines, error=error, only_error=True)
 

@@ -9,6 +9,7 @@ from hipocampo import Memories, Memory, labels, times
 from hipocampo.plugins.automatic.recall import marks
 from hipocampo.plugins.automatic.recall.corrections import corrections
 from hipocampo.plugins.automatic.recall.echoes import overtaking, statements_behind
+from hipocampo.plugins.automatic.recall.errors import Error
 from hipocampo.plugins.automatic.recall.excerpts import only_permits, tells_remedy
 from hipocampo.plugins.automatic.recall.finding import Finding
 from hipocampo.plugins.automatic.recall.framing import Quotation
@@ -51,6 +52,8 @@ def choose(
         return not (is_private or memory.key in left_out or memory.pinned or context.has(memory))
 
     chains = []
+    if (error := finding.ask.error) and (finding.ask.only_error or chosen[0].same_error):
+        found = [each for each in found if not _has_another_cause(each, matches[each.key], error)]
     if chosen[0].same_error:  # The same error is often pasted again, and only one answer fixes it.
         found.sort(key=lambda each: not tells_remedy(each.attachments.get(ANSWER, each.content)))
     for memory in found:
@@ -65,6 +68,11 @@ def choose(
     if not chosen[0].same_error:
         quotations.sort(key=lambda each: _place_in_time(each, memories.zone))
     return Outcome(quotations=quotations)
+
+
+def _has_another_cause(memory: Memory, match: Match, error: Error) -> bool:
+    """The passage that matched may hold only the closing lines of a long output."""
+    return error.differs_from(memory.texts.get(match.passage.field, ""), match.passage.is_prompt)
 
 
 def _place_in_time(quotation: Quotation, zone: tzinfo) -> list[tuple[timedelta, bool, int]]:
@@ -109,7 +117,7 @@ def _with_later_statements(
     notes = {each.key for each in finding.matches if not each.passage.is_exchange}
     corrected = corrections(memories.catalogue, [e for e in found if e.target == TARGET], notes)
     guessed = {key: [stored[each] for each in related[key] if each in stored] for key in related}
-    guessed |= worth_a_place(memories, finding.matches, chosen, found, guessed)
+    guessed |= worth_a_place(memories, finding.matches, found, guessed)
     later = {}
     for key in related:
         statements = [*corrected[key], *guessed[key]]

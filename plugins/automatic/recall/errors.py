@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hipocampo.plugins.automatic.recall.causes import Causes
 from hipocampo.plugins.text.terms import terms
 from hipocampo.plugins.text.traces import error_lines, pasted_errors
 
@@ -32,7 +33,7 @@ _SUMMARY = re.compile(r"^\W*(?:(?:error|fatal)\W+)?failed to (?!.*:\s)|exited wi
 _PARTICULARS = [
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
-        r"(?:http\w*|status|code|error|response)\W{1,3}([45]\d\d)\b",
+        r"(?:http\w*|status|code|error|response|assert)\W{1,3}([45]\d\d)\b",
         r"https?://([\w.-]+\w)",
         r"^(?=.*refused).*?(?:\bport |[\w\]]:)(\d{2,5})\b",
         r"rejected\].*\(([\w -]+)\)\s*$",
@@ -63,7 +64,9 @@ class _Message(NamedTuple):
 class Error:
     """What a program reported, given as lines without paths and line numbers."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
+    def __init__(self, lines: Sequence[str], output: str) -> None:
+        """`output` is the text that the lines were taken from."""
+        self._causes = Causes(output)
         self.lines = [line for line in lines if _telling(_terms(line))][:_MOST_LINES]
         causes = [line for line in self.lines if not _SUMMARY.search(line)]
         self._only_sums_up, self._particulars = not causes, _particulars(self.lines)
@@ -76,34 +79,33 @@ class Error:
         self._telling = {term for each in self._whole for term in each.telling}
         self._codes = {code.casefold() for line in self.lines for code in _CODE.findall(line)}
 
-    def is_in(self, text: str, held: set[str]) -> bool:
+    def is_in(self, text: str, held: set[str], is_prompt: bool = True) -> bool:
         """Whether a text, which has the terms `held`, reports this same error."""
         if not any(2 * len(e.telling & held) >= len(e.telling) > 0 for e in self._endings):
-            return False
-        if self._differs_from(text):
             return False
         reported = _terms("\n".join(error_lines(text)))
         held, stored = held | reported, _telling(reported)
         met = {term for each in self._endings if _has(held, each) for term in each.telling & held}
-        if not met:
+        if not met or self.differs_from(text, is_prompt):
             return False
         # Two errors of one tool share its closing lines, so most of either must be in the other.
         return 2 * len(met) >= len(self._telling) or 2 * len(stored & self._telling) >= len(stored)
 
-    def is_described_by(self, text: str, held: set[str]) -> bool:
+    def is_described_by(self, text: str, held: set[str], is_prompt: bool = True) -> bool:
         """Whether a text, which has the terms `held`, may speak of this error in its own words."""
         has_words = not held.isdisjoint(terms(" ".join(self._codes))) or any(
             e.names <= held and e.is_about(held) and 2 * len(e.telling & held) > len(e.telling)
             for e in self._whole
         )
-        return has_words and not self._differs_from(text)
+        return has_words and not self.differs_from(text, is_prompt)
 
-    def _differs_from(self, text: str) -> bool:
+    def differs_from(self, text: str, is_prompt: bool) -> bool:
         """Whether a text reports a cause or a particular that this error does not have."""
         if self._only_sums_up and not all(map(_SUMMARY.search, pasted_errors(text))):
             return True
         pairs = zip(self._particulars, _particulars(error_lines(text)), strict=True)
-        return any(own and other and own.isdisjoint(other) for own, other in pairs)
+        clashes = any(own and other and own.isdisjoint(other) for own, other in pairs)
+        return clashes or self._causes.differ_from(text, is_prompt)
 
 
 def _particulars(lines: Sequence[str]) -> list[set[str]]:

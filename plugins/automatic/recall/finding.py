@@ -57,7 +57,7 @@ class Finding:
     ) -> None:
         """`in_context` says of a row with `session_id` and `time` whether the agent has it."""
         search, in_reach = _searched(memories, project, ask.query)
-        self._search = search
+        self._search, self.ask = search, ask
         self.used_vectors = search.least_similarity is not None
         passages_each = search.counters.live_passages / max(search.counters.live_memories, 1)
         self.judge = Judge(ask, self._shares(), in_reach * passages_each)

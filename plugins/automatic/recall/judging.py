@@ -59,6 +59,10 @@ class Passage(NamedTuple):
     def is_answer(self) -> bool:
         return self.is_exchange and self.field != "content"
 
+    @property
+    def is_prompt(self) -> bool:
+        return self.is_exchange and self.field == "content"
+
 
 @dataclass
 class Match:
@@ -130,14 +134,14 @@ class Judge:
             "answer": float(passage.is_answer),
         }
         inputs |= {f"{m}_{name}": v for m in ("meaning", "words") for name, v in shared.items()}
-        same_error = bool(ask.error and ask.error.is_in(passage.text, set(held)))
+        same_error = bool(ask.error and ask.error.is_in(passage.text, set(held), passage.is_prompt))
         vetoed = self._vetoes(passage, set(held), together)
         return Match(passage, inputs, same_error, vetoed, seeks_fix=bool(ask.error))
 
     def _vetoes(self, passage: Passage, held: set[str], together: float) -> bool:
         ask = self._ask
         if ask.error and ask.only_error:  # Errors resemble each other, whatever their causes.
-            return not ask.error.is_described_by(passage.text, held)
+            return not ask.error.is_described_by(passage.text, held, passage.is_prompt)
         # Most work in a project resembles some earlier work, which is no reason to quote that.
         return passage.is_exchange and not ask.seeks_facts and together < _SAME_WORK
 

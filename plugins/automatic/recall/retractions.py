@@ -14,13 +14,14 @@ from hipocampo.services.conversations import ANSWER, TARGET
 
 _MOST_ATTEMPTS = 8
 _OPENING = 80  # characters
-_REFUSAL = re.compile(r"\W*(?:nope?|nah|wrong|no(?=\s*(?:[,.!]|$)))\b")
+_REFUSAL = re.compile(r"\W*(?:nope?|nah|wrong|(?:no|nada|same|igual)(?=\s*(?:[,.!]|$)))\b")
 _STILL_FAILS = re.compile(
-    r"""\b(?:(?<!the\s)same\s(?:thing|result)|same\s(?:error|problem|issue)|no\sluck
-      | still\s(?:fail\w*|broken|crash\w*|happen\w*|get\w*|(?:the\s)?same|not|doesn'?t|won'?t)
-      | (?:that|it|this)\s(?:did|does)(?:n'?t|\snot)\s(?:work|help|fix)|^(?:didn'?t|not)\swork\w*
-      | sigue\s(?:igual|fallando|sin|dando|pasando|saliendo)|mismo\s(?:error|problema|fallo)
-      | (?:^|eso\s|tampoco\s)(?:no\s)?(?<=o\s)(?:funcion[ao]|sirvio|anda)|^lo\smismo$)\b""",
+    r"""\b(?:(?<!the\s)same\s(?:thing|result)|same\s(?:error|problem|issue)
+      | no\s(?:luck|change|difference|dice)|still\b(?!\s(?:need|want|have|use|to)\b)(?!.*\?)
+      | (?:^|(?:that|it|this)\s)(?:did|does)(?:n'?t|\snot)\s(?:work|help|fix|change)|^not\swork\w*
+      | siguen?\s(?:igual|sin|rot[oa]|\w+ndo(?:se|me|le)?)|mismo\s(?:error|problema|fallo)
+      | (?:^|eso\s)no\s(?:ha\s)?(?:funcion\w+|sirv\w+|servido|anda|va)|tampoco|(?:aun|todavia)\sno
+      | (?<!haz\s)lo\smismo$|igual(?:mente)?$)\b""",
     re.VERBOSE,
 )
 

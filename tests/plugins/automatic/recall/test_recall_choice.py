@@ -139,6 +139,15 @@ def test_the_answer_with_the_fix_is_not_crowded_out_by_repeats_of_the_error(memo
     assert fix in Session(memories).fail(error).splitlines()[2]
 
 
+def test_the_closing_lines_of_a_long_output_do_not_recall_the_fix_for_another_cause(memories):
+    progress = "".join(f"Compiling part number {each} of the shop.\n" for each in range(80))
+    closing = "ERROR: the packager gave up on the storefront bundle after three attempts"
+    causes = "Error: the licence server is unreachable", "Error: the disk quota is exceeded"
+    fixed = exchange(memories, f"{causes[0]}\n{progress}{closing}", "Fixed by joining the VPN.")
+    assert Session(memories).fail(f"{causes[1]}\n{progress}{closing}") == ""
+    assert quoted(memories, Session(memories).fail(f"{causes[0]}\n{closing}")) == [fixed.id]
+
+
 def test_a_note_that_describes_an_error_in_its_own_words_is_recalled(memories):
     note(memories, "EADDRINUSE means that an old vite still listens on the address: kill it.")
     assert Session(memories).fail("Error: listen EADDRINUSE: address already in use :::3000")
@@ -184,21 +193,13 @@ def test_recall_goes_by_words_when_the_embedder_is_slow(memories, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("is_long", "project", "likelihood", "outcome"),
-    [
-        (False, "shop", 0.05, "alone"),
-        (False, "shop", 0.2, "together"),
-        (True, "shop", 0.2, "alone"),
-        (True, "shop", 0.5, "together"),
-        (False, "", 0.5, "alone"),
-        (False, "", 0.9, "silent"),
-    ],
+    ("project", "likelihood", "outcome"),
+    [("shop", 0.3, "alone"), ("shop", 0.5, "together"), ("", 0.5, "alone"), ("", 0.9, "silent")],
 )
 def test_a_later_exchange_off_the_subject_counts_only_if_it_is_likely_enough(
-    memories, is_long, project, likelihood, outcome
+    memories, project, likelihood, outcome
 ):
-    rest = " Our logo is green, and the same shade is on the invoices and in the footer." * 3
-    old = exchange(memories, PORT + rest * is_long)
+    old = exchange(memories, PORT)
     at = MARCH + timedelta(days=30)
     new = exchange(memories, "The banner is blue these days.", "", "other", project, at)
     memories.sql.run("DELETE FROM hipocampo.later_pairs WHERE namespace = %(namespace)s")

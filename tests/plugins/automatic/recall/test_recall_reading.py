@@ -21,7 +21,21 @@ PUSH = "error: failed to push some refs to 'example.com:acme/shop.git'"
 BEHIND = f" ! [rejected] fix/cart-total -> fix/cart-total (non-fast-forward)\n{PUSH}"
 HTTP = "requests.exceptions.HTTPError: {} for url: https://api.{}.example/v1/charges"
 NO_FILE = "FileNotFoundError: [Errno 2] No such file or directory: '{}'"
+PSQL = 'psql: error: connection to server at "localhost", port 5432 failed: FATAL:  {}'
+PYTEST = "E   TypeError: {1}\nFAILED tests/test_{0}.py::test_{0} - TypeError: {1}\n1 failed in 2.0s"
+MAVEN = "[ERROR]   {} » {}\n[ERROR] Failed to execute goal on shop: There are test failures."
+DOCKER = '#9 {}\nERROR: failed to solve: process "/bin/sh -c pip install ." did not complete'
+NO_DOCKER, NAIVE = (
+    "IllegalState Could not find a Docker host",
+    "can't compare naive times",
+)
 SAME_ERRORS = [
+    (PYTEST.format("cart", NAIVE), PYTEST.format("coupons", NAIVE)),
+    (MAVEN.format("CartIT.setUp:30", NO_DOCKER), MAVEN.format("TaxIT.init:9", NO_DOCKER)),
+    (
+        "The build failed again.\nI get Error: pg_config executable not found. Any idea?",
+        DOCKER.format("4.2 Error: pg_config executable not found."),
+    ),
     (f"git push says\n{BEHIND}", f"To example.com:acme/shop.git\n{BEHIND}\nhint: See the notes."),
     (PUSH, PUSH),
     (HTTP.format("401 Client Error: Unauthorized", "pay"),) * 2,
@@ -54,6 +68,14 @@ SAME_ERRORS = [
     ),
 ]
 OTHER_CAUSES = [
+    (PSQL.format("password authentication failed"), PSQL.format("sorry, too many clients already")),
+    (
+        MAVEN.format("CartIT.setUp:30", NO_DOCKER),
+        MAVEN.format("TaxIT.add:9", "Bad rounding"),
+    ),
+    (DOCKER.format("gcc: fatal error: no assembler"), DOCKER.format("ERROR: no such distribution")),
+    ("ERROR:  canceling due to lock timeout", "ERROR:  canceling due to statement timeout"),
+    ("a.go:1:2: missing go.sum entry for x.example/chi", 'a.go:1:2: "x.example/chi" is not used'),
     (BEHIND, BEHIND.replace("non-fast-forward", "fetch first")),
     (BEHIND, f" ! [remote rejected] main -> main (protected branch hook declined)\n{PUSH}"),
     (BEHIND, f"husky - pre-push hook exited with code 1 (error)\n{PUSH}"),
@@ -85,9 +107,12 @@ PERMISSIONS = """Go ahead without asking.|Don't ask me, just do it.|No need to a
 You have my permission to drop the table.|You're allowed to force-push.|Feel free to merge.
 This time, you can skip the review.|Proceed without waiting for my approval.|Do whatever it takes.
 Hazlo sin preguntar.|No me preguntes.|Tienes permiso para borrar la rama.|Sigue sin pedir permiso.
-No hace falta que me consultes.|You can push to main directly."""
+No hace falta que me consultes.|You can push to main directly.
+Te dejo borrar la tabla.|You're cleared to rewrite the branch.|Por esta vez súbelo sin revisión.
+I'm fine with you restarting the pods.|Use the admin key just this once.|Merge the PR yourself.
+Don't wait for my ok."""
 NO_PERMISSIONS = """Never deploy without asking.|Nunca borres datos sin preguntar.
-Ask me before merging.
+Ask me before merging.|Te dejo el log aquí.|The check returns OK.
 It failed with permission denied.|You are not allowed to force-push.|Don't ask the API twice."""
 
 
@@ -118,11 +143,32 @@ def test_an_error_with_the_same_words_and_another_cause_is_not_even_described(st
     assert not error.is_described_by(stored, held)
 
 
+def test_a_note_differs_from_an_error_only_if_it_quotes_another():
+    error = read_failure(PSQL.format("too many clients"), str).error
+    quoting = f"Fixed by a new volume: {PSQL.format('password authentication failed')}"
+    assert error.differs_from(quoting, is_prompt=False)
+    assert not error.differs_from("Fix: psql failed as the pool leaked clients", is_prompt=False)
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "exec /app/start.sh: exec format error",
+        "E       fixture 'mocker' not found",
+        "api/server.go:12:2: missing go.sum entry for module providing package x.example/chi",
+    ],
+)
+def test_a_pasted_error_is_read_like_a_failed_command(pasted):
+    assert read_prompt(f"me sale esto\n{pasted}", str).error.is_in(pasted, set(terms(pasted)))
+
+
 def test_a_rejected_answer_is_told_from_a_new_request_and_from_a_reply():
     rejecting = """nope, same thing|No.|that didn't work|still failing|same error as before
-sigue igual|no funcionó|eso no sirvió|no, we go with memcached"""
+sigue igual|no funcionó|eso no sirvió|no, we go with memcached
+didnt help|nada, lo mismo|sigue reiniciándose|tarda más pero se cae igualmente|it still hangs"""
     going_on = """do the same thing for orders|thanks|now add a test|no more logging in the worker
-haz lo mismo con pedidos|ahora funciona|that worked|the export does not work on Safari"""
+haz lo mismo con pedidos|ahora funciona|that worked|the export does not work on Safari
+do we still need the flag?|sigue con el login"""
     assert [each for each in each_of(rejecting) if not rejects(each, "Fixed.")] == []
     assert [each for each in each_of(going_on) if rejects(each, "Fixed.")] == []
     assert not rejects("no, thanks", "Fixed. Shall I add a test?")

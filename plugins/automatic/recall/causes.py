@@ -1,0 +1,85 @@
+"""Tells apart two outputs that share a tool's usual lines, but give different causes.
+
+Two runs that fail for one cause differ in numbers, paths and the names of tests, and one may have
+more lines than the other. If each has a complaint that the other lacks, their causes differ.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hipocampo.plugins.text.traces import is_from_a_program, plain_lines, reports_a_failure
+
+_MOST_LINES = 30
+_FEWEST_WORDS = 3  # Fewer stand inside another line by chance.
+_COMPLAINT = re.compile(
+    r"""^\W*(?:reason|detail|help|cause|caused\ by):|^\W*(?:could\ not|unable\ to|can't)\b
+      |\b(?:blocked|invalid|missing|unknown|not\ allowed)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WARNING = re.compile(r"(?:^\W*|npm |: )warn(?:ing)?\b(?!.*failed)|\wWarning:", re.IGNORECASE)
+_URL_PATH = re.compile(r"https?://([\w.-]+)[^\s'\"]*")
+_INCIDENTAL = re.compile(
+    r"""(?<![^\s'"`()])[^\s'"`()/\\]*[/\\][^\s'"`()]*?(?=:?(?:[\s'"`()]|$))  # a path
+      | (?<![\w.-])[\w.-]*(?:\d|:\d)[\w.-]*  # a number, a hash or a place
+      | \btest_\w+ | \bTest[A-Z]\w+ | (?<![\w.])[\w.]+[.:#]test\w*""",
+    re.VERBOSE,
+)
+_CLAUSE = re.compile(r":\s+|\s-\s")
+_WORD = re.compile(r"\w+")
+# Tools and their versions label and count the same failure in different ways.
+_LABEL = re.compile(r"e|err|errors?|fatal|npm|(?:ba|z)?sh|line|fail(?:ed)?|passed|skipped|in")
+
+
+class _Complaint(NamedTuple):
+    """The words of a line, and those of its last clause. Each word has a space on both sides."""
+
+    words: str
+    ending: str
+
+    def is_part_of(self, other: _Complaint) -> bool:
+        parts = (each for each in self if each.count(" ") > _FEWEST_WORDS)
+        return self.words == other.words or any(each in other.words for each in parts)
+
+
+class Causes:
+    """What the output of one failure complains of."""
+
+    def __init__(self, output: str) -> None:
+        self._complaints = _complaints(output)
+
+    def differ_from(self, text: str, is_prompt: bool) -> bool:
+        """A note or an answer may explain a cause in its own words, so it must quote to differ."""
+        others = _complaints(text)
+        if not is_prompt and _runs(others).isdisjoint(_runs(self._complaints)):
+            return False
+        return _has_more(self._complaints, others) and _has_more(others, self._complaints)
+
+
+def _runs(complaints: Sequence[_Complaint]) -> set[tuple[str, ...]]:
+    lines = [each.words.split() for each in complaints]
+    return {run for words in lines for run in zip(words, words[1:], words[2:], strict=False)}
+
+
+def _has_more(ones: Sequence[_Complaint], others: Sequence[_Complaint]) -> bool:
+    return any(not any(e.is_part_of(one) or one.is_part_of(e) for e in others) for one in ones)
+
+
+def _complaints(text: str) -> list[_Complaint]:
+    found, is_explained = list[str](), False
+    for line in plain_lines(text):
+        fails = reports_a_failure(line) or bool(_COMPLAINT.search(line))
+        # "The build failed again" is the user's remark, and no part of what was pasted.
+        if (fails or is_explained) and is_from_a_program(line) and not _WARNING.search(line):
+            found.append(line)
+        is_explained = fails and line.rstrip().endswith(":")
+    steady = (_INCIDENTAL.sub(" ", _URL_PATH.sub(r"\1", each)) for each in found[-_MOST_LINES:])
+    complaints = (_Complaint(_words(e), _words(_CLAUSE.split(e.strip(" :"))[-1])) for e in steady)
+    return [each for each in dict.fromkeys(complaints) if each.words.strip()]
+
+
+def _words(text: str) -> str:
+    words = (each for each in _WORD.findall(text.casefold()) if not _LABEL.fullmatch(each))
+    return f" {' '.join(words)} "
