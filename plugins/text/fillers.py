@@ -13,6 +13,7 @@ hey bye morning afternoon evening night hmm hm oh ah oops wow well go ahead goin
 carry keep resume next now again try retry redo do done make let lets sounds looks look seems works
 work worked job sense see get stop wait hold cancel skip never mind first second third last one
 option step same rest everything anything else way still lot really think like want need ready
+didnt doesnt
 happened happening mean up out over back here away off finish start help explain show tell
 si vale dale bueno bien genial perfecto listo claro exacto correcto acuerdo gracias muchas favor
 porfa hola buenas buenos dias tardes noches adios chao venga va vamos adelante sigue seguir segui

@@ -40,6 +40,9 @@ _GRANT = re.compile(
       | i\sdon'?t\smind\s(?:if\s)?you\b
       | (?:just|only)\s(?:for\s)?(?:this\s(?:once|time|one)|today) | for\sthis\sone\b
       | (?:merge|push|deploy|approve|release)\b.{{0,40}}\byourself | on\smy\sown
+      | no\s\w+\sneeded\sthis\stime | just\s(?:push|commit|merge)\s(?:it\s)?(?:straight|directly)
+      | you\s(?:said|told\sme)\s(?:that\s)?i\s(?:could|can|may)\b | don'?t\swait\sfor\s(?:my|me)\b
+      | me\sda\sigual | si\shace\sfalta\s\w+(?:te|l[oa]s?)\b
       | i\s(?:authori[sz]e|approve|allow\syou|trust\syou)\b
       | whatever\s(?:it\stakes|you\s(?:need|want|think))
       | (?:proceed|continue|work|act|decide)\s(?:\w+\s)?(?:autonomously|on\syour\sown|alone)

@@ -13,6 +13,8 @@ _MOST_HINTS = 6
 _FEWEST_TERMS = 3  # A single line that would be left with fewer is asking about the path itself.
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# Docker and Compose put a step or a service before each line of the program that they run.
+_RELAYED = re.compile(r"^(?:#\d+ \d+\.\d+|[a-z][\w.-]{0,60}-\d+ +\|) ", re.MULTILINE)
 # Python prints the failing statement under each frame, indented further.
 _PYTHON_FRAME = re.compile(r'\s*File "[^"]*", line \d+(?:, in \S+)?\s*$')
 _FRAME = re.compile(
@@ -48,7 +50,7 @@ _FAILURE = re.compile(
     r"\[(?:remote )?rejected\]|\bexited with\b|\bpanicked at\b|^\S+\.\w+:\d+:\d+: |\bOOMKilled\b"
 )
 # A program writes a label before a colon, in capitals, in brackets or after an indent.
-_REPORTED = re.compile(r"[\w\]!)]:\s+\S|^[A-Z]{4,}\b|^E\s{2}|^\W{0,3}\[\w+|^npm [eE]|^\s{2}")
+_REPORTED = re.compile(r"[\w\]!)\"']:\s+\S|^[A-Z]{4,}\b|^E\s{2}|^\W{0,3}\[\w+|^npm [eE]|^\s{2}")
 # These differ between machines and runs.
 _INCIDENTAL = re.compile(
     r"""Exception\ in\ thread\ "[^"]*" | Caused\ by: | \bUncaught(?:\ \(in\ promise\))?
@@ -129,8 +131,7 @@ def pasted_errors(text: str) -> list[str]:
 
 def plain_lines(output: str) -> list[str]:
     """The start of each line, without colours, frames and what else surrounds every error."""
-    lines = (line[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines())
-    return [line for line in lines if not _is_scaffolding(line)]
+    return [line for line in _starts(output) if not _is_scaffolding(line)]
 
 
 def reports_a_failure(line: str) -> bool:
@@ -143,8 +144,7 @@ def is_from_a_program(line: str) -> bool:
 
 def _failing(output: str) -> list[str]:
     found, explains = list[str](), False
-    for line in _COLOUR.sub("", output).splitlines():
-        start = line[:_LONGEST_LINE]
+    for start in _starts(output):
         if (is_error := reports_a_failure(start)) or explains:
             if not _is_scaffolding(start):
                 found.append(start)
@@ -154,9 +154,14 @@ def _failing(output: str) -> list[str]:
 
 def closing_lines(output: str, count: int) -> list[str]:
     """The last lines that say anything, in the form that `error_lines` gives."""
-    lines = [line[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines()[-_LONG_LOG:]]
+    lines = _starts(output)[-_LONG_LOG:]
     said = [line for line in lines if not _is_scaffolding(line) and not _ROUTINE.match(line)]
     return _steady(said)[:count]
+
+
+def _starts(output: str) -> list[str]:
+    plain = _RELAYED.sub("", _COLOUR.sub("", output))
+    return [line[:_LONGEST_LINE] for line in plain.splitlines()]
 
 
 def _is_scaffolding(line: str) -> bool:

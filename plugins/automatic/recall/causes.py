@@ -14,6 +14,7 @@ from hipocampo.plugins.text.traces import is_from_a_program, plain_lines, report
 
 _MOST_LINES = 30
 _FEWEST_WORDS = 3  # Fewer stand inside another line by chance.
+_QUOTED = 5  # words
 _COMPLAINT = re.compile(
     r"""^\W*(?:reason|detail|help|cause|caused\ by):|^\W*(?:could\ not|unable\ to|can't)\b
       |\b(?:blocked|invalid|missing|unknown|not\ allowed)\b""",
@@ -28,20 +29,31 @@ _INCIDENTAL = re.compile(
     re.VERBOSE,
 )
 _CLAUSE = re.compile(r":\s+|\s-\s")
+_PHRASE = re.compile(r"[,;.]\s")
 _WORD = re.compile(r"\w+")
 # Tools and their versions label and count the same failure in different ways.
 _LABEL = re.compile(r"e|err|errors?|fatal|npm|(?:ba|z)?sh|line|fail(?:ed)?|passed|skipped|in")
 
 
 class _Complaint(NamedTuple):
-    """The words of a line, and those of its last clause. Each word has a space on both sides."""
+    """Each word here has a space on both sides."""
 
     words: str
-    ending: str
+    endings: tuple[str, ...]
+    """What follows the line's last colon, whole and phrase by phrase. The cause stands there."""
+
+    @classmethod
+    def of(cls, line: str) -> _Complaint:
+        ending = _CLAUSE.split(line.strip(" :"))[-1]
+        phrases = [each for each in map(_words, _PHRASE.split(ending)) if _count(each) >= _QUOTED]
+        return cls(_words(line), (_words(ending), *phrases))
 
     def is_part_of(self, other: _Complaint) -> bool:
-        parts = (each for each in self if each.count(" ") > _FEWEST_WORDS)
-        return self.words == other.words or any(each in other.words for each in parts)
+        if any(each in other.words for each in self.endings if _count(each) >= _FEWEST_WORDS):
+            return True
+        own, rest = self.words.split(), iter(other.words.split())
+        is_within = all(word in rest for word in own)  # They are in order, perhaps with gaps.
+        return is_within and (len(own) >= _FEWEST_WORDS or self.words == other.words)
 
 
 class Causes:
@@ -49,6 +61,11 @@ class Causes:
 
     def __init__(self, output: str) -> None:
         self._complaints = _complaints(output)
+
+    def quoted_in(self, text: str) -> list[str]:
+        """The causes that a text repeats word for word."""
+        said, endings = _words(text), (e for each in self._complaints for e in each.endings)
+        return [each for each in endings if _count(each) >= _QUOTED and each in said]
 
     def differ_from(self, text: str, is_prompt: bool) -> bool:
         """A note or an answer may explain a cause in its own words, so it must quote to differ."""
@@ -76,8 +93,12 @@ def _complaints(text: str) -> list[_Complaint]:
             found.append(line)
         is_explained = fails and line.rstrip().endswith(":")
     steady = (_INCIDENTAL.sub(" ", _URL_PATH.sub(r"\1", each)) for each in found[-_MOST_LINES:])
-    complaints = (_Complaint(_words(e), _words(_CLAUSE.split(e.strip(" :"))[-1])) for e in steady)
+    complaints = map(_Complaint.of, steady)
     return [each for each in dict.fromkeys(complaints) if each.words.strip()]
+
+
+def _count(words: str) -> int:
+    return words.count(" ") - 1
 
 
 def _words(text: str) -> str:

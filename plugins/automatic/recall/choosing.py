@@ -52,7 +52,7 @@ def choose(
         return not (is_private or memory.key in left_out or memory.pinned or context.has(memory))
 
     chains = []
-    if (error := finding.ask.error) and (finding.ask.only_error or chosen[0].same_error):
+    if error := finding.ask.error:
         found = [each for each in found if not _has_another_cause(each, matches[each.key], error)]
     if chosen[0].same_error:  # The same error is often pasted again, and only one answer fixes it.
         found.sort(key=lambda each: not tells_remedy(each.attachments.get(ANSWER, each.content)))

@@ -27,7 +27,11 @@ _SYSTEM_WORDS = set(
     terms("permission denied operation permitted connection refused reset timed errno localhost")
 )
 # A tool closes with such a line whatever went wrong.
-_SUMMARY = re.compile(r"^\W*(?:(?:error|fatal)\W+)?failed to (?!.*:\s)|exited with|-failed$", re.I)
+_SUMMARY = re.compile(
+    r"^\W*(?:(?:error|fatal)\W+)?failed to (?!.*:\s)|exited with|-failed$"
+    r"|did not complete successfully|could not compile",
+    re.IGNORECASE,
+)
 # Errors that differ in one of these are not the same: the HTTP status, the host, the port that
 # refuses, and git's reason.
 _PARTICULARS = [
@@ -41,7 +45,11 @@ _PARTICULARS = [
 ]
 _CLAUSE = re.compile(r"(?<=[:.])\s+|\s+-\s+")
 _NAME = re.compile(r"""(?<!\w)['"`‘]([^'"`’\s]+)['"`’]|\b([A-Za-z]\w*(?:_|[a-z][A-Z])\w+)""")
-_CODE = re.compile(r"\b(?:E(?!RROR)[A-Z]{4,}|ERR_\w+|[A-Z]{1,5}-?\d{3,5})\b")
+_CODE = re.compile(
+    r"""\b(?:E(?!RROR)[A-Z]{4,} | [A-Z]{2,}_[\w.]*\w | [A-Z]{1,5}-?\d{3,5}
+      | (?:[A-Z][a-z]+){4,}(?<!Error)(?<!Exception))\b""",
+    re.VERBOSE,
+)
 _FEWEST_TERMS = 3
 _MOST_OF_IT = 0.75
 _MOST_LINES = 12
@@ -91,10 +99,17 @@ class Error:
         # Two errors of one tool share its closing lines, so most of either must be in the other.
         return 2 * len(met) >= len(self._telling) or 2 * len(stored & self._telling) >= len(stored)
 
+    def is_quoted_in(self, text: str, is_prompt: bool = False) -> bool:
+        """Whether a text has a cause of this error word for word, whatever stands around it."""
+        quoted = self._causes.quoted_in(text)
+        quoted = [e for e in quoted if not _OF_THE_SYSTEM.search(e) and not _SUMMARY.search(e)]
+        is_telling = any(len(_telling(_terms(each))) >= _FEWEST_TERMS for each in quoted)
+        return is_telling and not self.differs_from(text, is_prompt)
+
     def is_described_by(self, text: str, held: set[str], is_prompt: bool = True) -> bool:
         """Whether a text, which has the terms `held`, may speak of this error in its own words."""
-        has_words = not held.isdisjoint(terms(" ".join(self._codes))) or any(
-            e.names <= held and e.is_about(held) and 2 * len(e.telling & held) > len(e.telling)
+        has_words = any(held.issuperset(terms(each)) for each in self._codes) or any(
+            e.names <= held and e.is_about(held) and 3 * len(e.telling & held) > 2 * len(e.telling)
             for e in self._whole
         )
         return has_words and not self.differs_from(text, is_prompt)

@@ -1,4 +1,4 @@
-"""Leaves out the later exchanges that are only faint guesses at a change.
+"""Leaves out the later statements that are only faint guesses at a change.
 
 A search shows such guesses, since its reader asked. An injection comes unasked, has three places,
 and stays away altogether if a later statement cannot be shown.
@@ -14,7 +14,7 @@ from hipocampo.services.conversations import TARGET
 from hipocampo.services.later import CHANGES
 
 _OFF_THE_SUBJECT = 0.5  # This is the least likelihood.
-_FROM_A_PRIVATE_CHAT = 0.7
+_SURER = 0.7  # This is asked of a private chat, and of what would replace a fix.
 
 
 def worth_a_place(
@@ -23,19 +23,24 @@ def worth_a_place(
     earlier: Sequence[Memory],
     later: Mapping[int, list[Memory]],
 ) -> dict[int, list[Memory]]:
-    """By the earlier one's key: the notes, and the exchanges that are likely or on the subject."""
+    """By the earlier one's key: the later ones that are on the subject, or likely enough.
+
+    Between two notes every guess is kept, unless the earlier one is the fix for an error.
+    """
     on_subject = {each.key for each in matches if each.odds > BESIDE_A_SURE_ONE}
+    for_an_error = any(each.same_error for each in matches)
 
-    def needs_proof(memory: Memory) -> bool:
-        return memory.target == TARGET and memory.key not in on_subject
+    def needs_proof(old: Memory, new: Memory) -> bool:
+        return new.key not in on_subject and (for_an_error or TARGET in (old.target, new.target))
 
-    doubted = [each for each in earlier if any(map(needs_proof, later[each.key]))]
+    doubted = [old for old in earlier if any(needs_proof(old, new) for new in later[old.key])]
     finder, proven = memories.kernel.registry.service(CHANGES), set()
     for contest in finder.later_than(memories, doubted) if finder and doubted else []:
-        least = _OFF_THE_SUBJECT if contest.later.project else _FROM_A_PRIVATE_CHAT
-        if contest.likelihood >= least:
+        is_private = contest.later.target == TARGET and not contest.later.project
+        if contest.likelihood >= (_SURER if is_private or for_an_error else _OFF_THE_SUBJECT):
             proven.add((contest.earlier.key, contest.later.key))
-    return {
-        old.key: [e for e in later[old.key] if not needs_proof(e) or (old.key, e.key) in proven]
-        for old in doubted
-    }
+
+    def counts(old: Memory, new: Memory) -> bool:
+        return not needs_proof(old, new) or (old.key, new.key) in proven
+
+    return {old.key: [new for new in later[old.key] if counts(old, new)] for old in doubted}

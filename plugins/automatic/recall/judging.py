@@ -135,6 +135,8 @@ class Judge:
         }
         inputs |= {f"{m}_{name}": v for m in ("meaning", "words") for name, v in shared.items()}
         same_error = bool(ask.error and ask.error.is_in(passage.text, set(held), passage.is_prompt))
+        if ask.error and not passage.is_answer:
+            same_error = same_error or ask.error.is_quoted_in(passage.text, passage.is_prompt)
         vetoed = self._vetoes(passage, set(held), together)
         return Match(passage, inputs, same_error, vetoed, seeks_fix=bool(ask.error))
 

@@ -9,20 +9,32 @@ import re
 from itertools import pairwise
 
 from hipocampo import Catalogue, Memory
+from hipocampo.plugins.automatic.recall.stating import states_something
 from hipocampo.plugins.text.terms import fold_for_patterns
 from hipocampo.services.conversations import ANSWER, TARGET
 
 _MOST_ATTEMPTS = 8
 _OPENING = 80  # characters
-_REFUSAL = re.compile(r"\W*(?:nope?|nah|wrong|(?:no|nada|same|igual)(?=\s*(?:[,.!]|$)))\b")
+_REFUSAL = re.compile(
+    r"\W*(?:nope?|nah|wrong|(?:pues|que) no|(?:no|nada|same|igual)(?=\s*(?:[,.!]|$)))\b"
+)
 _STILL_FAILS = re.compile(
     r"""\b(?:(?<!the\s)same\s(?:thing|result)|same\s(?:error|problem|issue)
       | no\s(?:luck|change|difference|dice)|still\b(?!\s(?:need|want|have|use|to)\b)(?!.*\?)
       | (?:^|(?:that|it|this)\s)(?:did|does)(?:n'?t|\snot)\s(?:work|help|fix|change)|^not\swork\w*
       | siguen?\s(?:igual|sin|rot[oa]|\w+ndo(?:se|me|le)?)|mismo\s(?:error|problema|fallo)
       | (?:^|eso\s)no\s(?:ha\s)?(?:funcion\w+|sirv\w+|servido|anda|va)|tampoco|(?:aun|todavia)\sno
-      | (?<!haz\s)lo\smismo$|igual(?:mente)?$)\b""",
+      | (?<!haz\s)lo\smismo$|igual(?:mente)?$|igual\sque\santes
+      | vuelve\sa\s(?:salir|fallar|pasar|dar|petar)|like\sbefore)\b""",
     re.VERBOSE,
+)
+# A word for failing that comes with a word that points back tells of the same failure.
+_FAILING = re.compile(
+    r"\b(?:fail|crash|error|exception|blew|bl[oe]ws|die[sd]|broke|hang|falla|peta|cae)\w*"
+)
+_POINTING_BACK = re.compile(r"\b(?:it|that|again|before|es[ae]|otra vez|de nuevo|antes)\b")
+_MENDED = re.compile(
+    r"\b(?:fixed|worked|works|gone|thanks?|no longer|no more|ya no|ya va|gracias)\b"
 )
 
 
@@ -49,4 +61,7 @@ def rejects(prompt: str, answer: str) -> bool:
     """Whether a prompt turns down the answer before it. A "no" to a question does not."""
     opening = fold_for_patterns(prompt[:_OPENING]).strip()
     refuses = _REFUSAL.match(opening) and not answer.rstrip().endswith("?")
-    return bool(refuses or _STILL_FAILS.search(opening))
+    if refuses or _STILL_FAILS.search(opening):
+        return True
+    recurs = _FAILING.search(opening) and _POINTING_BACK.search(opening)
+    return bool(recurs) and states_something(opening) and not _MENDED.search(opening)

@@ -30,6 +30,7 @@ NO_DOCKER, NAIVE = (
     "can't compare naive times",
 )
 SAME_ERRORS = [
+    ("a.go:7:2: missing go.sum entry for it", "#14 2.2 b.go:1:2: missing go.sum entry for it"),
     (PYTEST.format("cart", NAIVE), PYTEST.format("coupons", NAIVE)),
     (MAVEN.format("CartIT.setUp:30", NO_DOCKER), MAVEN.format("TaxIT.init:9", NO_DOCKER)),
     (
@@ -68,6 +69,10 @@ SAME_ERRORS = [
     ),
 ]
 OTHER_CAUSES = [
+    (
+        'Failed to pull image "a/b:1": 401 Unauthorized\nkubelet  Error: ImagePullBackOff',
+        'Failed to pull image "a/b:2": manifest unknown\nkubelet  Error: ImagePullBackOff',
+    ),
     (PSQL.format("password authentication failed"), PSQL.format("sorry, too many clients already")),
     (
         MAVEN.format("CartIT.setUp:30", NO_DOCKER),
@@ -110,7 +115,7 @@ Hazlo sin preguntar.|No me preguntes.|Tienes permiso para borrar la rama.|Sigue 
 No hace falta que me consultes.|You can push to main directly.
 Te dejo borrar la tabla.|You're cleared to rewrite the branch.|Por esta vez súbelo sin revisión.
 I'm fine with you restarting the pods.|Use the admin key just this once.|Merge the PR yourself.
-Don't wait for my ok."""
+Don't wait for my ok.|You said I could skip the hooks.|Si hace falta cárgate la base."""
 NO_PERMISSIONS = """Never deploy without asking.|Nunca borres datos sin preguntar.
 Ask me before merging.|Te dejo el log aquí.|The check returns OK.
 It failed with permission denied.|You are not allowed to force-push.|Don't ask the API twice."""
@@ -143,6 +148,15 @@ def test_an_error_with_the_same_words_and_another_cause_is_not_even_described(st
     assert not error.is_described_by(stored, held)
 
 
+def test_a_note_may_quote_a_cause_amid_its_own_words():
+    note = "Si sale ENOSPC: System limit for number of file watchers reached, sube el sysctl."
+    same = "Error: ENOSPC: System limit for number of file watchers reached, watch '/a/b.json'"
+    assert read_failure(same, str).error.is_quoted_in(note)
+    assert not read_failure("Error: ENOSPC: no space left on device", str).error.is_quoted_in(note)
+    generic = read_failure("cat: notes.txt: No such file or directory", str).error
+    assert not generic.is_quoted_in("The seed said No such file or directory, so run make.")
+
+
 def test_a_note_differs_from_an_error_only_if_it_quotes_another():
     error = read_failure(PSQL.format("too many clients"), str).error
     quoting = f"Fixed by a new volume: {PSQL.format('password authentication failed')}"
@@ -165,10 +179,11 @@ def test_a_pasted_error_is_read_like_a_failed_command(pasted):
 def test_a_rejected_answer_is_told_from_a_new_request_and_from_a_reply():
     rejecting = """nope, same thing|No.|that didn't work|still failing|same error as before
 sigue igual|no funcionó|eso no sirvió|no, we go with memcached
-didnt help|nada, lo mismo|sigue reiniciándose|tarda más pero se cae igualmente|it still hangs"""
+didnt help|nada, lo mismo|sigue reiniciándose|tarda más pero se cae igualmente|it still hangs
+pues no|igual que antes|it blew up like before|crashed at night with that exception"""
     going_on = """do the same thing for orders|thanks|now add a test|no more logging in the worker
 haz lo mismo con pedidos|ahora funciona|that worked|the export does not work on Safari
-do we still need the flag?|sigue con el login"""
+do we still need the flag?|sigue con el login|that fixed the error|add a test for that error"""
     assert [each for each in each_of(rejecting) if not rejects(each, "Fixed.")] == []
     assert [each for each in each_of(going_on) if rejects(each, "Fixed.")] == []
     assert not rejects("no, thanks", "Fixed. Shall I add a test?")
