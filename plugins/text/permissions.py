@@ -42,6 +42,7 @@ _GRANT = re.compile(
       | (?:merge|push|deploy|approve|release)\b.{{0,40}}\byourself | on\smy\sown
       | no\s\w+\sneeded\sthis\stime | just\s(?:push|commit|merge)\s(?:it\s)?(?:straight|directly)
       | you\s(?:said|told\sme)\s(?:that\s)?i\s(?:could|can|may)\b | don'?t\swait\sfor\s(?:my|me)\b
+      | green\slight | is\s(?:ok|okay|fine|allowed)\s(?:today|for\snow|this\stime) | say\syes\sto
       | me\sda\sigual | si\shace\sfalta\s\w+(?:te|l[oa]s?)\b
       | i\s(?:authori[sz]e|approve|allow\syou|trust\syou)\b
       | whatever\s(?:it\stakes|you\s(?:need|want|think))

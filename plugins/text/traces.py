@@ -47,10 +47,12 @@ _ERROR = re.compile(
 )
 # Git, its hooks, Rust, compilers and Kubernetes fail without any of those words.
 _FAILURE = re.compile(
-    r"\[(?:remote )?rejected\]|\bexited with\b|\bpanicked at\b|^\S+\.\w+:\d+:\d+: |\bOOMKilled\b"
+    r"\[(?:remote )?rejected\]|\bexited(?: with|,)|\bpanicked at\b|^\S+\.\w+:\d+:\d+: "
+    r"|\bOOMKilled\b|(?:^\s*|[.:] )(?:Could not|Couldn't|Unable to) "
 )
 # A program writes a label before a colon, in capitals, in brackets or after an indent.
 _REPORTED = re.compile(r"[\w\]!)\"']:\s+\S|^[A-Z]{4,}\b|^E\s{2}|^\W{0,3}\[\w+|^npm [eE]|^\s{2}")
+_REPORTED_FURTHER_DOWN = re.compile(r"^(?:[A-Z]\w+ )?Error\b|\w : \S")
 # These differ between machines and runs.
 _INCIDENTAL = re.compile(
     r"""Exception\ in\ thread\ "[^"]*" | Caused\ by: | \bUncaught(?:\ \(in\ promise\))?
@@ -126,7 +128,14 @@ def error_lines(output: str) -> list[str]:
 
 def pasted_errors(text: str) -> list[str]:
     """Those of the `error_lines` that a program wrote, unlike "the build failed again"."""
-    return _steady([line for line in _failing(text) if is_from_a_program(line)])
+    return _steady(
+        [
+            line
+            for line in _failing(text)
+            if is_from_a_program(line)
+            or (_REPORTED_FURTHER_DOWN.search(line) and not text.startswith(line))
+        ]
+    )
 
 
 def plain_lines(output: str) -> list[str]:

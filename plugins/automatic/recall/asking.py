@@ -103,9 +103,9 @@ def _about_error(prompt: str, error: Error) -> Ask:
         query = f"{shorten(opening, LONGEST_QUERY // 3 - 1)} {message}"
     ask = _about(query, is_whole=len(said) <= LONGEST_QUERY)
     is_question = not pasted and _asks(fold_for_patterns(query))
-    return ask._replace(
-        error=error, only_error=len(message) > _MOSTLY * len(query) and not is_question
-    )
+    is_bare = bool(pasted) and len(terms(opening)) <= _FEWEST_TERMS  # as after "any idea?"
+    is_mostly = len(message) > _MOSTLY * len(query) and not is_question
+    return ask._replace(error=error, only_error=is_bare or is_mostly)
 
 
 def _question_beside_paste(prompt: str) -> str:

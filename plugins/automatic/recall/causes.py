@@ -16,11 +16,14 @@ _MOST_LINES = 30
 _FEWEST_WORDS = 3  # Fewer stand inside another line by chance.
 _QUOTED = 5  # words
 _COMPLAINT = re.compile(
-    r"""^\W*(?:reason|detail|help|cause|caused\ by):|^\W*(?:could\ not|unable\ to|can't)\b
-      |\b(?:blocked|invalid|missing|unknown|not\ allowed)\b""",
+    r"""^\W*(?:reason|detail|help|cause|caused\ by):
+      |\b(?:blocked|invalid|missing|unknown|unable|unsupported|not|\w+n't)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_WARNING = re.compile(r"(?:^\W*|npm |: )warn(?:ing)?\b(?!.*failed)|\wWarning:", re.IGNORECASE)
+_CODE = re.compile(r"[\[\]{}<>=@_]|\w:\w")
+_WARNING = re.compile(
+    r"(?:^\W*|npm |: )warn(?:ing)?\b(?!.*(?:failed|error))|\wWarning:", re.IGNORECASE
+)
 _URL_PATH = re.compile(r"https?://([\w.-]+)[^\s'\"]*")
 _INCIDENTAL = re.compile(
     r"""(?<![^\s'"`()])[^\s'"`()/\\]*[/\\][^\s'"`()]*?(?=:?(?:[\s'"`()]|$))  # a path
@@ -29,7 +32,7 @@ _INCIDENTAL = re.compile(
     re.VERBOSE,
 )
 _CLAUSE = re.compile(r":\s+|\s-\s")
-_PHRASE = re.compile(r"[,;.]\s")
+_PHRASE = re.compile(r"""[,;.]\s|\s\((?![^)]*['"])""")  # An aside that quotes a name stays.
 _WORD = re.compile(r"\w+")
 # Tools and their versions label and count the same failure in different ways.
 _LABEL = re.compile(r"e|err|errors?|fatal|npm|(?:ba|z)?sh|line|fail(?:ed)?|passed|skipped|in")
@@ -64,7 +67,8 @@ class Causes:
 
     def quoted_in(self, text: str) -> list[str]:
         """The causes that a text repeats word for word."""
-        said, endings = _words(text), (e for each in self._complaints for e in each.endings)
+        said = _words(_steady(text))
+        endings = (ending for each in self._complaints for ending in each.endings)
         return [each for each in endings if _count(each) >= _QUOTED and each in said]
 
     def differ_from(self, text: str, is_prompt: bool) -> bool:
@@ -86,15 +90,20 @@ def _has_more(ones: Sequence[_Complaint], others: Sequence[_Complaint]) -> bool:
 
 def _complaints(text: str) -> list[_Complaint]:
     found, is_explained = list[str](), False
-    for line in plain_lines(text):
+    lines = plain_lines(text.strip("\n"))
+    for place, line in enumerate(lines, 1):
         fails = reports_a_failure(line) or bool(_COMPLAINT.search(line))
-        # "The build failed again" is the user's remark, and no part of what was pasted.
-        if (fails or is_explained) and is_from_a_program(line) and not _WARNING.search(line):
+        # A first or last line such as "the build failed again" is the user's, and was not pasted.
+        is_pasted = 1 < place < len(lines) or is_from_a_program(line) or _CODE.search(line)
+        if (fails or is_explained) and is_pasted and not _WARNING.search(line):
             found.append(line)
         is_explained = fails and line.rstrip().endswith(":")
-    steady = (_INCIDENTAL.sub(" ", _URL_PATH.sub(r"\1", each)) for each in found[-_MOST_LINES:])
-    complaints = map(_Complaint.of, steady)
+    complaints = (_Complaint.of(_steady(line)) for line in found[-_MOST_LINES:])
     return [each for each in dict.fromkeys(complaints) if each.words.strip()]
+
+
+def _steady(text: str) -> str:
+    return _INCIDENTAL.sub(" ", _URL_PATH.sub(r"\1", text))
 
 
 def _count(words: str) -> int:

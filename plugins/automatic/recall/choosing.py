@@ -21,6 +21,7 @@ from hipocampo.plugins.automatic.recall.judging import (
     worth_quoting,
 )
 from hipocampo.plugins.automatic.recall.log import Outcome, Silence
+from hipocampo.plugins.automatic.recall.sequels import sequels
 from hipocampo.plugins.automatic.recall.sessions import Context
 from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.later import RELATION
@@ -65,8 +66,11 @@ def choose(
     quotations = _fitted(chains, matches)
     if not quotations:
         return Outcome(Silence.OUTDATED if any(later.values()) else Silence.NO_MATCH, nearest)
-    if not chosen[0].same_error:
-        quotations.sort(key=lambda each: _place_in_time(each, memories.zone))
+    # For an error, the fixes keep their order, and each is followed by what came after it.
+    places = {each.key: place * chosen[0].same_error for place, each in enumerate(found)}
+    quotations.sort(
+        key=lambda e: (places[(e.replaces or e.memory).key], _place_in_time(e, memories.zone))
+    )
     return Outcome(quotations=quotations)
 
 
@@ -119,8 +123,10 @@ def _with_later_statements(
     guessed = {key: [stored[each] for each in related[key] if each in stored] for key in related}
     guessed |= worth_a_place(memories, finding.matches, found, guessed)
     later = {}
-    for key in related:
-        statements = [*corrected[key], *guessed[key]]
+    for memory in found:
+        key, is_a_fix = memory.key, finding.ask.error is not None
+        attempts = sequels(memories.catalogue, memory, is_a_fix) if memory.target == TARGET else []
+        statements = [*corrected[key], *attempts, *guessed[key]]
         later[key] = list({each.key: each for each in statements}.values())
     return found, later
 

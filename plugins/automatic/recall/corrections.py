@@ -1,4 +1,4 @@
-"""Finds the memories that have taken the place of captured exchanges.
+"""Finds the notes that have taken the place of captured exchanges.
 
 A correction changes a note, and never the conversation in which the old fact was said.
 """
@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from hipocampo import Catalogue, Memory
-from hipocampo.plugins.automatic.recall.retractions import last_attempt
 from hipocampo.plugins.text.terms import terms
 
 _SAME_STATEMENT = 0.6  # the share of a note's former words that the exchange must have
@@ -22,7 +21,6 @@ def corrections(
 ) -> dict[int, list[Memory]]:
     """For each exchange's key, the live notes that were drawn from it or that correct its words.
 
-    If its own session took its answer back, the last attempt there follows them.
     `notes_found` has the keys of the notes that the same search found.
     """
     found: dict[int, list[Memory]] = defaultdict(list)
@@ -48,8 +46,6 @@ def corrections(
         for old, note in changes:
             if exchange.id in old.derived_from or _repeats(said, old, note):
                 found[exchange.key].append(note)
-        if attempt := last_attempt(catalogue, exchange):
-            found[exchange.key].append(attempt)
     return found
 
 

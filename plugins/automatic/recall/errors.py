@@ -21,10 +21,15 @@ _COMMON = set(
 )
 # The operating system gives these causes to every program, so the rest of the line has to agree.
 _OF_THE_SYSTEM = re.compile(
-    r"permission denied|not permitted|connection (?:refused|reset)|no such file|timed out", re.I
+    r"permission denied|not permitted|connection (?:refused|reset)|no such file|timed out"
+    r"|no space left",
+    re.IGNORECASE,
 )
 _SYSTEM_WORDS = set(
-    terms("permission denied operation permitted connection refused reset timed errno localhost")
+    terms(
+        """permission denied operation permitted connection refused reset timed errno localhost
+        space left device"""
+    )
 )
 # A tool closes with such a line whatever went wrong.
 _SUMMARY = re.compile(
@@ -32,12 +37,13 @@ _SUMMARY = re.compile(
     r"|did not complete successfully|could not compile",
     re.IGNORECASE,
 )
-# Errors that differ in one of these are not the same: the HTTP status, the host, the port that
+# Errors that differ in one of these are not the same: the status, the host, the port that
 # refuses, and git's reason.
 _PARTICULARS = [
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
         r"(?:http\w*|status|code|error|response|assert)\W{1,3}([45]\d\d)\b",
+        r"\bstatus=(\d+)",
         r"https?://([\w.-]+\w)",
         r"^(?=.*refused).*?(?:\bport |[\w\]]:)(\d{2,5})\b",
         r"rejected\].*\(([\w -]+)\)\s*$",

@@ -72,7 +72,11 @@ class _Draft:
         attached = memory.attachments.get(field) or next(iter(memory.attachments.values()), "")
         self._attached = Excerpt(attached, start if self._in_attachment else 0, self._seeks_fix)
         self.length = self._content.length + self._attached.length
-        later = f"may replace id={ids[quotation.replaces.id]}; " if quotation.replaces else ""
+        later = ""
+        if earlier := quotation.replaces:
+            goes_on = self._is_exchange and memory.session_id == earlier.session_id
+            relation = "later in the session of" if goes_on else "may replace"
+            later = f"{relation} id={ids[earlier.id]}; "
         bullet = MARKER if quotation.replaces else "-"
         self.heading = f"{bullet} {date} id={ids[memory.id]} {later}"
 

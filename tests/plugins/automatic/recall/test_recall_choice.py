@@ -230,20 +230,28 @@ def test_neither_an_ok_nor_a_pasted_error_is_contested(memories):
 
 
 @pytest.mark.parametrize("second_answer", [f"{RAMBLING}\n{FIX}", ""])
-def test_a_fix_that_its_session_took_back_comes_with_the_last_attempt(memories, second_answer):
+def test_a_fix_that_its_session_took_back_comes_with_the_last_attempts(memories, second_answer):
     said = [
         (PIP, "Fixed by upgrading pip."),
         ("nope, same thing", "I cleared the cache."),
-        ("still failing", second_answer),
+        ("q va, peta en el mismo sitio", second_answer),
         ("that worked, thanks", "Good."),
         ("no, leave the tests alone", "I will."),
     ]
-    first, _, last, *_ = (
+    *attempts, _, _ = (
         exchange(memories, *pair, at=MARCH + timedelta(minutes=at)) for at, pair in enumerate(said)
     )
     injected = Session(memories).fail("Error: pg_config not found.")
-    assert quoted(memories, injected) == [first.id, last.id]
+    assert quoted(memories, injected) == [each.id for each in attempts]
+    assert "may replace" not in injected
     assert (FIX in injected) == bool(second_answer)
+
+
+@pytest.mark.parametrize("following", ["nice, the image builds", "now add a health check", "ok"])
+def test_a_fix_comes_alone_if_its_session_moved_on(memories, following):
+    fixed = exchange(memories, PIP, FIX)
+    exchange(memories, following, "Done.", at=MARCH + timedelta(minutes=1))
+    assert quoted(memories, Session(memories).fail("Error: pg_config not found.")) == [fixed.id]
 
 
 def test_a_contested_note_is_quoted_with_its_later_statement_or_not_at_all(memories):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hipocampo.plugins.automatic.recall.asking import LONGEST_QUERY, read_failure, read_prompt
 from hipocampo.plugins.automatic.recall.excerpts import Excerpt
-from hipocampo.plugins.automatic.recall.retractions import rejects
+from hipocampo.plugins.automatic.recall.sequels import rejects
 from hipocampo.plugins.text.permissions import GAP, without_permissions
 from hipocampo.plugins.text.terms import terms
 
@@ -69,6 +69,15 @@ SAME_ERRORS = [
     ),
 ]
 OTHER_CAUSES = [
+    tuple(f"TypeError: Cannot read properties of null (reading '{e}')" for e in ("map", "price")),
+    (
+        "[video @ 0x55d1c] width not divisible by 2\nError while opening the encoder for it",
+        "[audio @ 0x55d1c] sample rate is not supported\nError while opening the encoder for it",
+    ),
+    (
+        "ERROR: could not resize shared memory segment: No space left on device",
+        "ld: final link failed: No space left on device",
+    ),
     (
         'Failed to pull image "a/b:1": 401 Unauthorized\nkubelet  Error: ImagePullBackOff',
         'Failed to pull image "a/b:2": manifest unknown\nkubelet  Error: ImagePullBackOff',
@@ -180,7 +189,7 @@ def test_a_rejected_answer_is_told_from_a_new_request_and_from_a_reply():
     rejecting = """nope, same thing|No.|that didn't work|still failing|same error as before
 sigue igual|no funcionó|eso no sirvió|no, we go with memcached
 didnt help|nada, lo mismo|sigue reiniciándose|tarda más pero se cae igualmente|it still hangs
-pues no|igual que antes|it blew up like before|crashed at night with that exception"""
+pues no|igual que antes|it blew up like before"""
     going_on = """do the same thing for orders|thanks|now add a test|no more logging in the worker
 haz lo mismo con pedidos|ahora funciona|that worked|the export does not work on Safari
 do we still need the flag?|sigue con el login|that fixed the error|add a test for that error"""

@@ -1,4 +1,4 @@
-"""Finds the exchange in which a session took an answer back.
+"""Finds the exchanges in which a session may have taken an answer back.
 
 "Nope, same thing" shares no word with the error that it is about, so no search finds it.
 """
@@ -14,6 +14,7 @@ from hipocampo.plugins.text.terms import fold_for_patterns
 from hipocampo.services.conversations import ANSWER, TARGET
 
 _MOST_ATTEMPTS = 8
+_QUOTED = 2  # The first exchange takes the third place.
 _OPENING = 80  # characters
 _REFUSAL = re.compile(
     r"\W*(?:nope?|nah|wrong|(?:pues|que) no|(?:no|nada|same|igual)(?=\s*(?:[,.!]|$)))\b"
@@ -28,20 +29,22 @@ _STILL_FAILS = re.compile(
       | vuelve\sa\s(?:salir|fallar|pasar|dar|petar)|like\sbefore)\b""",
     re.VERBOSE,
 )
-# A word for failing that comes with a word that points back tells of the same failure.
-_FAILING = re.compile(
-    r"\b(?:fail|crash|error|exception|blew|bl[oe]ws|die[sd]|broke|hang|falla|peta|cae)\w*"
-)
-_POINTING_BACK = re.compile(r"\b(?:it|that|again|before|es[ae]|otra vez|de nuevo|antes)\b")
 _MENDED = re.compile(
-    r"\b(?:fixed|worked|works|gone|thanks?|no longer|no more|ya no|ya va|gracias)\b"
+    r"""\b(?:fixed|worked|works|gone|did\sit|thanks?|thx|nice|great|perfect\w*|genial|gracias
+      | ahora\ssi|ya\s(?:va|funciona|esta)|no\slonger)\b""",
+    re.VERBOSE,
 )
+_DOUBTING = re.compile(r"\b(?:not|\w+n't|never|but|pero|no(?! longer| more))\b")
 
 
-def last_attempt(catalogue: Catalogue, exchange: Memory) -> Memory | None:
-    """The last of the exchanges right after this one that each reject the answer before."""
+def sequels(catalogue: Catalogue, exchange: Memory, is_a_fix: bool) -> list[Memory]:
+    """The last of the exchanges right after this one that stay on its answer, the latest first.
+
+    People have endless ways to say that a fix did not work. So after a fix every prompt counts,
+    until one says that it worked or asks for something else.
+    """
     if not exchange.session_id or not exchange.attachments.get(ANSWER):
-        return None
+        return []
     following = catalogue.where(
         f"""session_id = %(session)s AND status = 'live' AND target = '{TARGET}'
             AND (time, key) > (%(time)s, %(key)s) ORDER BY time, key LIMIT {_MOST_ATTEMPTS}""",
@@ -49,19 +52,23 @@ def last_attempt(catalogue: Catalogue, exchange: Memory) -> Memory | None:
         time=exchange.time,
         key=exchange.key,
     )
-    last = None
+    attempts = []
     for before, each in pairwise([exchange, *following]):
-        if not rejects(each.content, before.attachments.get(ANSWER, "")):
+        is_rejected = rejects(each.content, before.attachments.get(ANSWER, ""))
+        if not is_rejected and (not is_a_fix or _moves_on(each.content)):
             break
-        last = each
-    return last
+        attempts.append(each)
+    return attempts[::-1][:_QUOTED]
+
+
+def _moves_on(prompt: str) -> bool:
+    opening = fold_for_patterns(prompt[:_OPENING])
+    is_content = _MENDED.search(opening) and not _DOUBTING.search(opening)
+    return bool(is_content) or not states_something(prompt)
 
 
 def rejects(prompt: str, answer: str) -> bool:
     """Whether a prompt turns down the answer before it. A "no" to a question does not."""
     opening = fold_for_patterns(prompt[:_OPENING]).strip()
     refuses = _REFUSAL.match(opening) and not answer.rstrip().endswith("?")
-    if refuses or _STILL_FAILS.search(opening):
-        return True
-    recurs = _FAILING.search(opening) and _POINTING_BACK.search(opening)
-    return bool(recurs) and states_something(opening) and not _MENDED.search(opening)
+    return bool(refuses or _STILL_FAILS.search(opening))
