@@ -61,10 +61,11 @@ class Briefing:
         self.rules = candidates.rules()
         self._profile, self._certain, self._vital, self._who, self._central = candidates.profile()
         self._upcoming = candidates.upcoming()
-        self._decisions = candidates.decisions()
+        decisions = candidates.begin_decisions()
         self._latest = candidates.latest().without(self._upcoming)
         self._exchanges = candidates.exchanges()
         earlier, self._routine = candidates.earlier(self._latest)
+        self._decisions = decisions()
         self._earlier = earlier.without(self._upcoming, self._decisions)
         self.sections: list[Section] = [
             self.rules,

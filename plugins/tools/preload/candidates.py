@@ -143,13 +143,18 @@ class Candidates:
                 due[each.id] = times.stored(min(days), zone), line
         return due
 
-    def decisions(self) -> Section:
+    def begin_decisions(self) -> Callable[[], Section]:
+        """A long history's marked notes are slow to read, so other sections are made meanwhile."""
+        if len(self._notes) < _MOST_RANKED:
+            return partial(self._decisions, [])
+        read = partial(openings, self._sql, f"{self._past} AND {MARKED}", _MOST_RANKED)
+        marked = self._memories.kernel.jobs.alongside(partial(read, **self._params))
+        return lambda: self._decisions(marked())
+
+    def _decisions(self, marked: list[Note]) -> Section:
         """Notes of the type `decision`, of any age, and other notes that are worded as one."""
         found, total = self._read_decisions()
-        others = self._notes
-        if len(others) >= _MOST_RANKED:
-            marked = openings(self._sql, f"{self._past} AND {MARKED}", _MOST_RANKED, **self._params)
-            others = list({note.key: note for note in others + marked}.values())
+        others = {note.key: note for note in self._notes + marked}.values()
         worded = [
             note
             for note in others

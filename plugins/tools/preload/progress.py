@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from hipocampo import Memory, labels, times
 from hipocampo.plugins.text.salience import Salience, salience
@@ -27,6 +28,7 @@ def is_acknowledgement(prompt: str) -> bool:
     return all(map(_ACKNOWLEDGING.fullmatch, words(prompt[:200])))
 
 
+@lru_cache(maxsize=1024)  # A briefing asks this of a thousand notes, which share a few codes.
 def is_handover(code: str) -> bool:
     return bool(code) and labels.key(code) == HANDOVER
 
