@@ -6,7 +6,6 @@ project that holds a tenth of the store take turns with those in all of it.
 
 from __future__ import annotations
 
-import json
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -151,7 +150,6 @@ async def measure(work: Path, sizes: Sequence[int], calls: int, filters: bool) -
             for store in stores:
                 await store.save(corpus, len(turn))
         rows = [_summary(store) for store in stores]
-        (work / "scale.json").write_text(json.dumps(rows))
         table(rows)
         if filters:
             table(_filtered(stores, corpus.queries[:_RECALL_QUERIES]))
