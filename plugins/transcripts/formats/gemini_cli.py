@@ -55,14 +55,17 @@ class GeminiCli(Format):
         session = text(chat.header.get("sessionId")) or path.stem
         folder = _folder(path, text(chat.header.get("projectHash")))
         turn = Turn()
-        for message_id, message in chat.messages.items():
+        following = [*list(chat.messages.values())[1:], _Message("other")]
+        for (message_id, message), reply in zip(chat.messages.items(), following, strict=False):
             if message.role == "prompt":
+                # The model never sees a command, so "/login fails" with a reply is a prompt.
+                is_command = _COMMAND.match(message.text) and reply.role not in ("answer", "work")
                 at = message.at or moment(chat.header.get("startTime"))
                 yield from turn.begin(
                     Exchange(
                         "gemini-cli",
                         session,
-                        message.text,
+                        "" if is_command else message.text,
                         at=at,
                         message=message_id,
                         folder=folder,
@@ -138,8 +141,8 @@ def _message(record: Object) -> _Message:
     said = _typed(said)
     if not said or said in _NUDGES:
         return _Message("other")
-    is_command = _COMMAND.match(said) or said.startswith(_SHELL)
-    return _Message("prompt", "" if is_command else said, moment(record.get("timestamp")))
+    typed = "" if said.startswith(_SHELL) else said
+    return _Message("prompt", typed, moment(record.get("timestamp")))
 
 
 def _typed(said: str) -> str:

@@ -235,6 +235,18 @@ def test_gemini_is_replayed_and_keeps_what_compression_dropped(read, tmp_path):
     assert (found[0].folder, found[0].message, found[0].at) == ("/p", "1", MARCH)
 
 
+def test_gemini_keeps_a_prompt_that_begins_with_a_route(read, tmp_path):
+    records = [
+        GEMINI,
+        gemini("1", "user", "/chat save monday"),
+        gemini("2", "user", "/cart returns 500"),
+        gemini("3", "gemini", "Mended"),
+        gemini("4", "user", "/quit"),
+    ]
+    found = read("gemini-cli", write(tmp_path / "shop/chats/session-1.jsonl", records))
+    assert pairs(found) == [("/cart returns 500", "Mended")]
+
+
 @pytest.mark.parametrize("indent", [None, 2])
 def test_geminis_older_layout(read, tmp_path, indent):
     chat = GEMINI | {"messages": [gemini("1", "user", "Fix it"), gemini("2", "gemini", "Done")]}
