@@ -15,6 +15,12 @@ _FEWEST_TERMS = 3  # A single line that would be left with fewer is asking about
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Docker and Compose put a step or a service before each line of the program that they run.
 _RELAYED = re.compile(r"^(?:#\d+ \d+\.\d+|[a-z][\w.-]{0,60}-\d+ +\|) ", re.MULTILINE)
+# A database or a proxy repeats the statement or the request that met the error.
+_OCCASION = re.compile(
+    r"""^\s*LINE\ \d+:\s.* | \s[(\[](?:Connection:\s\w+,\s)?SQL:\s.*
+      | ,\sclient:\s\S+,\sserver:\s\S*,\srequest:\s"[^"]*"?""",
+    re.VERBOSE,
+)
 # Python prints the failing statement under each frame, indented further.
 _PYTHON_FRAME = re.compile(r'\s*File "[^"]*", line \d+(?:, in \S+)?\s*$')
 _FRAME = re.compile(
@@ -45,10 +51,10 @@ _ERROR = re.compile(
     r"(?:Error|Exception|Warning)\b|\bE[A-Z]{4,}\b|ERR!|(?i:\b(?:error|fatal|panic|failed|denied"
     r"|refused|cannot|not found|no such|undefined|unbound|line \d+:))"
 )
-# Git, its hooks, Rust, compilers and Kubernetes fail without any of those words.
+# Git, its hooks, Rust, compilers, browsers and Kubernetes fail without any of those words.
 _FAILURE = re.compile(
     r"\[(?:remote )?rejected\]|\bexited(?: with|,)|\bpanicked at\b|^\S+\.\w+:\d+:\d+: "
-    r"|\bOOMKilled\b|(?:^\s*|[.:] )(?:Could not|Couldn't|Unable to) "
+    r"|\bOOMKilled\b|(?:^\s*|[.:] )(?:Could not|Couldn't|Unable to) |\bblocked by \w+ policy: "
 )
 # A program writes a label before a colon, in capitals, in brackets or after an indent.
 _REPORTED = re.compile(r"[\w\]!)\"']:\s+\S|^[A-Z]{4,}\b|^E\s{2}|^\W{0,3}\[\w+|^npm [eE]|^\s{2}")
@@ -84,7 +90,7 @@ class Trace(NamedTuple):
 def read_trace(query: str) -> Trace | None:
     """None if the query holds no frames and no error with a path or a line number."""
     kept, places, frame_indent = list[str](), list[str](), None
-    for line in _COLOUR.sub("", query).splitlines():
+    for line in without_colours(query).splitlines():
         start, indent = line[:_LONGEST_LINE], len(line) - len(line.lstrip())
         statement = frame_indent is not None and indent > frame_indent
         frame_indent = indent if _PYTHON_FRAME.match(start) else frame_indent if statement else None
@@ -112,6 +118,10 @@ def read_trace(query: str) -> Trace | None:
         return None
     names = (name for each in places if not _LIBRARY.search(each) for name in _NAME.findall(each))
     return Trace(message, list(dict.fromkeys(names))[:_MOST_HINTS])
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def names_an_error(line: str) -> bool:
@@ -169,8 +179,8 @@ def closing_lines(output: str, count: int) -> list[str]:
 
 
 def _starts(output: str) -> list[str]:
-    plain = _RELAYED.sub("", _COLOUR.sub("", output))
-    return [line[:_LONGEST_LINE] for line in plain.splitlines()]
+    plain = _RELAYED.sub("", without_colours(output))
+    return [_OCCASION.sub("", line[:_LONGEST_LINE]) for line in plain.splitlines()]
 
 
 def _is_scaffolding(line: str) -> bool:

@@ -61,7 +61,7 @@ def read_prompt(prompt: str, mask: Callable[[str], str]) -> Ask:
     reported = pasted_errors(pasted := _scanned(prompt) if is_long else edges)
     if is_long and reported:
         reported = mask("\n".join(reported)).splitlines()
-    error = Error(reported, pasted if reported else "")
+    error = Error(reported, pasted if reported else "", is_prompt=True)
     if error.lines:
         return _about_error(edges.strip(), error)
     if len(said) <= LONGEST_QUERY:

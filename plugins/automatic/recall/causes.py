@@ -20,13 +20,15 @@ _COMPLAINT = re.compile(
       |\b(?:blocked|invalid|missing|unknown|unable|unsupported|not|\w+n't)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_CODE = re.compile(r"[\[\]{}<>=@_]|\w:\w")
+_CODE = re.compile(r"[\[\]{}<>=@_]|\w:\w|^(?:Can't|Cannot|Could not|Unable to) ")
+_NESTED = re.compile(r"\s*> \S")  # Gradle puts each cause under the line that it explains.
 _WARNING = re.compile(
     r"(?:^\W*|npm |: )warn(?:ing)?\b(?!.*(?:failed|error))|\wWarning:", re.IGNORECASE
 )
 _URL_PATH = re.compile(r"https?://([\w.-]+)[^\s'\"]*")
 _INCIDENTAL = re.compile(
     r"""(?<![^\s'"`()])[^\s'"`()/\\]*[/\\][^\s'"`()]*?(?=:?(?:[\s'"`()]|$))  # a path
+      | '(?::[\w-]+)+'  # a Gradle task
       | (?<![\w.-])[\w.-]*(?:\d|:\d)[\w.-]*  # a number, a hash or a place
       | \btest_\w+ | \bTest[A-Z]\w+ | (?<![\w.])[\w.]+[.:#]test\w*""",
     re.VERBOSE,
@@ -62,8 +64,8 @@ class _Complaint(NamedTuple):
 class Causes:
     """What the output of one failure complains of."""
 
-    def __init__(self, output: str) -> None:
-        self._complaints = _complaints(output)
+    def __init__(self, output: str, is_prompt: bool) -> None:
+        self._complaints = _complaints(output, has_prose=is_prompt)
 
     def quoted_in(self, text: str) -> list[str]:
         """The causes that a text repeats word for word."""
@@ -73,7 +75,7 @@ class Causes:
 
     def differ_from(self, text: str, is_prompt: bool) -> bool:
         """A note or an answer may explain a cause in its own words, so it must quote to differ."""
-        others = _complaints(text)
+        others = _complaints(text, has_prose=True)
         if not is_prompt and _runs(others).isdisjoint(_runs(self._complaints)):
             return False
         return _has_more(self._complaints, others) and _has_more(others, self._complaints)
@@ -88,16 +90,18 @@ def _has_more(ones: Sequence[_Complaint], others: Sequence[_Complaint]) -> bool:
     return any(not any(e.is_part_of(one) or one.is_part_of(e) for e in others) for one in ones)
 
 
-def _complaints(text: str) -> list[_Complaint]:
-    found, is_explained = list[str](), False
+def _complaints(text: str, has_prose: bool) -> list[_Complaint]:
+    found, failed = list[str](), ""
     lines = plain_lines(text.strip("\n"))
     for place, line in enumerate(lines, 1):
         fails = reports_a_failure(line) or bool(_COMPLAINT.search(line))
+        is_explanation = failed.endswith(":") or (failed and _NESTED.match(line))
         # A first or last line such as "the build failed again" is the user's, and was not pasted.
-        is_pasted = 1 < place < len(lines) or is_from_a_program(line) or _CODE.search(line)
-        if (fails or is_explained) and is_pasted and not _WARNING.search(line):
+        may_be_prose = has_prose and place in (1, len(lines))
+        is_pasted = not may_be_prose or is_from_a_program(line) or _CODE.search(line)
+        if (fails or is_explanation) and is_pasted and not _WARNING.search(line):
             found.append(line)
-        is_explained = fails and line.rstrip().endswith(":")
+        failed = line.rstrip() if fails else ""
     complaints = (_Complaint.of(_steady(line)) for line in found[-_MOST_LINES:])
     return [each for each in dict.fromkeys(complaints) if each.words.strip()]
 

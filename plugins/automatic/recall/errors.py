@@ -34,7 +34,7 @@ _SYSTEM_WORDS = set(
 # A tool closes with such a line whatever went wrong.
 _SUMMARY = re.compile(
     r"^\W*(?:(?:error|fatal)\W+)?failed to (?!.*:\s)|exited with|-failed$"
-    r"|did not complete successfully|could not compile",
+    r"|did not complete successfully|could not compile|execution failed for task",
     re.IGNORECASE,
 )
 # Errors that differ in one of these are not the same: the status, the host, the port that
@@ -78,9 +78,9 @@ class _Message(NamedTuple):
 class Error:
     """What a program reported, given as lines without paths and line numbers."""
 
-    def __init__(self, lines: Sequence[str], output: str) -> None:
+    def __init__(self, lines: Sequence[str], output: str, is_prompt: bool = False) -> None:
         """`output` is the text that the lines were taken from."""
-        self._causes = Causes(output)
+        self._causes = Causes(output, is_prompt)
         self.lines = [line for line in lines if _telling(_terms(line))][:_MOST_LINES]
         causes = [line for line in self.lines if not _SUMMARY.search(line)]
         self._only_sums_up, self._particulars = not causes, _particulars(self.lines)

@@ -21,7 +21,9 @@ from hipocampo.plugins.automatic.recall.asking import Ask
 from hipocampo.plugins.automatic.recall.judging import Judge, Match, Passage
 from hipocampo.plugins.automatic.recall.reach import IN_REACH, narrow
 from hipocampo.plugins.automatic.recall.stating import states_something
+from hipocampo.plugins.text.shortening import one_line
 from hipocampo.plugins.text.terms import query_terms
+from hipocampo.plugins.text.traces import pasted_errors
 from hipocampo.services.conversations import ANSWER, TARGET
 from hipocampo.services.vocabulary import AWAITING, VOCABULARY
 
@@ -143,8 +145,15 @@ def _only_asks(row: Any) -> bool:
 
 
 def _has_something_to_tell(row: Any, ask: Ask) -> bool:
-    """With no answer, an error has no fix to offer, and a question or a request tells nothing."""
-    return not row.unanswered or (not ask.only_error and states_something(row.text))
+    """With no answer, a prompt must state something that the present one does not.
+
+    An error then has no fix to offer, and a question or a request tells nothing.
+    """
+    if not row.unanswered:
+        return True
+    if ask.only_error or (ask.error and pasted_errors(row.text)):
+        return False
+    return states_something(row.text) and one_line(row.text).casefold() not in ask.query.casefold()
 
 
 def warm_up(memories: Memories) -> None:

@@ -10,12 +10,14 @@ from itertools import pairwise
 
 from hipocampo import Catalogue, Memory
 from hipocampo.plugins.automatic.recall.stating import states_something
+from hipocampo.plugins.text.fillers import is_filler
 from hipocampo.plugins.text.terms import fold_for_patterns
 from hipocampo.services.conversations import ANSWER, TARGET
 
 _MOST_ATTEMPTS = 8
 _QUOTED = 2  # The first exchange takes the third place.
 _OPENING = 80  # characters
+_SHORT = 4  # words; a longer thank-you often goes on to other work
 _REFUSAL = re.compile(
     r"\W*(?:nope?|nah|wrong|(?:pues|que) no|(?:no|nada|same|igual)(?=\s*(?:[,.!]|$)))\b"
 )
@@ -27,6 +29,12 @@ _STILL_FAILS = re.compile(
       | (?:^|eso\s)no\s(?:ha\s)?(?:funcion\w+|sirv\w+|servido|anda|va)|tampoco|(?:aun|todavia)\sno
       | (?<!haz\s)lo\smismo$|igual(?:mente)?$|igual\sque\santes
       | vuelve\sa\s(?:salir|fallar|pasar|dar|petar)|like\sbefore)\b""",
+    re.VERBOSE,
+)
+_RELAPSE = re.compile(
+    r"""(?:'s|\bis|\bcame|\bare)\sback\b|\b(?:volvio|vuelto|reaparec\w+|spoke\stoo\ssoon)\b
+      | \b(?:fail|crash|brok|break|happen|down|error|fall|pas|sal|cae|cayo)\w*\s
+            (?:again|otra\svez|de\snuevo)\b""",
     re.VERBOSE,
 )
 _MENDED = re.compile(
@@ -41,7 +49,8 @@ def sequels(catalogue: Catalogue, exchange: Memory, is_a_fix: bool) -> list[Memo
     """The last of the exchanges right after this one that stay on its answer, the latest first.
 
     People have endless ways to say that a fix did not work. So after a fix every prompt counts,
-    until one says that it worked or asks for something else.
+    until one asks for something else. Once a prompt has said that it worked, it takes one that
+    says that the fault is back.
     """
     if not exchange.session_id or not exchange.attachments.get(ANSWER):
         return []
@@ -52,19 +61,31 @@ def sequels(catalogue: Catalogue, exchange: Memory, is_a_fix: bool) -> list[Memo
         time=exchange.time,
         key=exchange.key,
     )
-    attempts = []
+    attempts, seems_mended = [], False
     for before, each in pairwise([exchange, *following]):
-        is_rejected = rejects(each.content, before.attachments.get(ANSWER, ""))
-        if not is_rejected and (not is_a_fix or _moves_on(each.content)):
+        opening = fold_for_patterns(each.content[:_OPENING]).strip()
+        is_rejected = not seems_mended and rejects(each.content, before.attachments.get(ANSWER, ""))
+        if is_rejected or (is_a_fix and (_RELAPSE.search(opening) or _STILL_FAILS.search(opening))):
+            seems_mended = False
+        elif is_a_fix and _only_acknowledges(opening):
+            seems_mended = True
+            continue
+        elif seems_mended or not is_a_fix or _moves_on(each.content):
             break
         attempts.append(each)
     return attempts[::-1][:_QUOTED]
 
 
+def _only_acknowledges(opening: str) -> bool:
+    return is_filler(opening) or (_is_content(opening) and len(opening.split()) <= _SHORT)
+
+
 def _moves_on(prompt: str) -> bool:
-    opening = fold_for_patterns(prompt[:_OPENING])
-    is_content = _MENDED.search(opening) and not _DOUBTING.search(opening)
-    return bool(is_content) or not states_something(prompt)
+    return _is_content(fold_for_patterns(prompt[:_OPENING])) or not states_something(prompt)
+
+
+def _is_content(opening: str) -> bool:
+    return bool(_MENDED.search(opening)) and not _DOUBTING.search(opening)
 
 
 def rejects(prompt: str, answer: str) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from hipocampo.plugins.text.traces import without_colours
 from hipocampo.services.conversations import INJECTION_TAG
 
 # These hide the rest of a text even if they are never closed.
@@ -88,7 +89,7 @@ _IN_ANSWERS, _IN_PROMPTS = _tags(_HIDING), _tags([*_HIDING, *_MARKUP])
 
 def spoken(prompt: str) -> str:
     """The user's own words, or an empty string if there are none."""
-    text = _without_briefing(_without_tagged(prompt, _IN_PROMPTS))
+    text = _without_briefing(_without_tagged(without_colours(prompt), _IN_PROMPTS))
     text = _WRAPPER.sub(r"\2 ", _IDE_CONTEXT.sub("", _TIMESTAMP.sub("", text))).strip()
     if "<command-args>" in prompt:  # A hook reports the command and its arguments on one line.
         text = re.sub(r"\A(\S+)\s+", r"\1 ", text)
@@ -97,7 +98,7 @@ def spoken(prompt: str) -> str:
 
 def answered(answer: str) -> str:
     """An answer without private parts, and without what it echoes of our own injections."""
-    return _without_briefing(_without_tagged(answer, _IN_ANSWERS)).strip()
+    return _without_briefing(_without_tagged(without_colours(answer), _IN_ANSWERS)).strip()
 
 
 def _without_tagged(text: str, pattern: re.Pattern[str]) -> str:

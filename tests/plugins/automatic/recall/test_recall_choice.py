@@ -247,6 +247,32 @@ def test_a_fix_that_its_session_took_back_comes_with_the_last_attempts(memories,
     assert (FIX in injected) == bool(second_answer)
 
 
+@pytest.mark.parametrize(
+    ("thanks", "following", "is_back"),
+    [
+        ("ok thanks", "it's back after the next build", True),
+        ("genial, ya va", "se cayó otra vez", True),
+        ("ok thanks", "the footer has last year's date", False),
+        ("thanks, and now please add a health check", "it fails again", False),
+    ],
+)
+def test_a_fix_that_only_seemed_to_work_comes_with_the_relapse(
+    memories, thanks, following, is_back
+):
+    said = [(PIP, "Fixed by upgrading pip."), (thanks, "Good."), (following, FIX)]
+    first, _, last = (
+        exchange(memories, *pair, at=MARCH + timedelta(minutes=at)) for at, pair in enumerate(said)
+    )
+    injected = Session(memories).fail("Error: pg_config not found.")
+    assert quoted(memories, injected) == [first.id, last.id][: 1 + is_back]
+
+
+@pytest.mark.parametrize("prompt", ["explain this pattern: ^[a-z]{3}-voucher$", f"help\n{PIP}"])
+def test_a_prompt_that_is_sent_again_does_not_recall_its_unanswered_self(memories, prompt):
+    exchange(memories, prompt)
+    assert Session(memories).ask(prompt) == ""
+
+
 @pytest.mark.parametrize("following", ["nice, the image builds", "now add a health check", "ok"])
 def test_a_fix_comes_alone_if_its_session_moved_on(memories, following):
     fixed = exchange(memories, PIP, FIX)

@@ -29,7 +29,18 @@ NO_DOCKER, NAIVE = (
     "IllegalState Could not find a Docker host",
     "can't compare naive times",
 )
+NO_TYPE = 'ERROR:  type "{}" does not exist\nLINE 1: ALTER TABLE {} ADD COLUMN at {} NOT NULL'
+TOO_LONG = "SQLSTATE[22001]: String data, right truncated (SQL: insert into `{}` values (1))"
+NGINX = '[error] 7#7: *1 upstream {}, client: 10.0.0.1, server: a.example, request: "{} HTTP/1.1"'
+GRADLE = "Execution failed for task ':{}:mergeDebugResources'.\n> {}"
+CORS = "Access to fetch at 'https://a.example/x' has been blocked by CORS policy: {}."
+GEM = "An error occurred while installing mysql2 (0.5.6), and Bundler cannot continue."
 SAME_ERRORS = [
+    (NO_TYPE.format("ltree", "tags", "ltree"), NO_TYPE.format("ltree", "menus", "ltree")),
+    (TOO_LONG.format("notes"), TOO_LONG.format("reviews")),
+    tuple(NGINX.format("sent invalid chunked response", e) for e in ("GET /a", "PUT /b")),
+    tuple(GRADLE.format(e, "Duplicate resources in the values folder") for e in ("app", "pay")),
+    (f"{GEM}\nCannot find mysql.h anywhere", f"Cannot find mysql.h anywhere\n{GEM}"),
     ("a.go:7:2: missing go.sum entry for it", "#14 2.2 b.go:1:2: missing go.sum entry for it"),
     (PYTEST.format("cart", NAIVE), PYTEST.format("coupons", NAIVE)),
     (MAVEN.format("CartIT.setUp:30", NO_DOCKER), MAVEN.format("TaxIT.init:9", NO_DOCKER)),
@@ -69,6 +80,10 @@ SAME_ERRORS = [
     ),
 ]
 OTHER_CAUSES = [
+    (NO_TYPE.format("ltree", "tags", "ltree"), NO_TYPE.format("hstore", "tags", "hstore")),
+    tuple(NGINX.format(e, "GET /a") for e in ("sent invalid chunked response", "timed out")),
+    tuple(GRADLE.format("app", e) for e in ("Duplicate resources", "Java heap space")),
+    tuple(CORS.format(e) for e in ("Redirect is not allowed", "Header x-key is not listed")),
     tuple(f"TypeError: Cannot read properties of null (reading '{e}')" for e in ("map", "price")),
     (
         "[video @ 0x55d1c] width not divisible by 2\nError while opening the encoder for it",
@@ -178,6 +193,7 @@ def test_a_note_differs_from_an_error_only_if_it_quotes_another():
     [
         "exec /app/start.sh: exec format error",
         "E       fixture 'mocker' not found",
+        CORS.format("Redirect is not allowed for a preflight request"),
         "api/server.go:12:2: missing go.sum entry for module providing package x.example/chi",
     ],
 )

@@ -28,6 +28,7 @@ class TestConversations(TargetContract):
         (f"<{INJECTION_TAG}>Old news</{INJECTION_TAG}>\nFix it", "Fix it"),
         (f"Fix it\n<hook_context>&lt;{INJECTION_TAG}&gt;Old news</hook_context>", "Fix it"),
         ("<ide_selection>x = 1</ide_selection> Rename it", "Rename it"),
+        ("\x1b[31merror:\x1b[39m no entry point", "error: no entry point"),
         ("<timestamp>Monday</timestamp>\n<user_query>\nFix it\n</user_query>", "Fix it"),
         ("# Context from my IDE setup:\n## Open tabs:\n## My request for Codex:\nFix", "Fix"),
         (
