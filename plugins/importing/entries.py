@@ -84,6 +84,8 @@ class Batch:
     """The parts that are no longer in their file."""
     conversations: ConversationStore | None = None
     """It recognises the exchanges among restored memories."""
+    other_sources: Sequence[str] = ()
+    """The resources under which another machine may have imported the same records."""
 
 
 def hashed(text: str) -> bytes:

@@ -79,6 +79,12 @@ class Histories:
                 return each
         return None
 
+    def rival(self, entry: Entry) -> Memory | None:
+        """The live memory that began with the same save, if the histories have no overlap."""
+        first, stored = state(entry.versions[0]), self._stored.get(entry.versions[-1].saved_at, [])
+        live = (each for each in stored if each.status == "live" == entry.status)
+        return next((e for e in live if e.version > 1 and self._states[e.key][0] == first), None)
+
 
 def _compare(stored: Memory, ours: Sequence[object], theirs: Sequence[object]) -> Overlap | None:
     if _agree(ours, theirs):

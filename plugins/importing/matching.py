@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hipocampo import Catalogue, Memory, Sql
+from hipocampo.plugins.importing import elsewhere
 from hipocampo.plugins.importing.entries import Batch, Earlier, Entry
 from hipocampo.plugins.importing.histories import Histories, state
 from hipocampo.plugins.importing.keeping_out import Erased
@@ -28,6 +29,8 @@ class Plan:
     """How many of a restored memory's versions to pass over; by default, all but the last."""
     keeps_relations: bool = False
     """Whether the stored memory's duplicates and distinctions are added to those versions."""
+    rival: Memory | None = None
+    """The stored memory that began as this one did, and was then changed in another way."""
 
 
 class Matcher:
@@ -78,6 +81,7 @@ class Matcher:
             for known in (memory.own_fingerprint(), memory.fingerprint())
             if known
         }
+        self._copies = elsewhere.copies(catalogue, fresh, batch.other_sources)
         store = batch.conversations
         exported = [each.versions[-1] for each in entries if each.versions]
         self._captured = store.recognise(sql, catalogue, exported) if store else {}
@@ -132,8 +136,11 @@ class Matcher:
         for fingerprint in entry.fingerprints:
             if memory := self._by_fingerprint.get(fingerprint):
                 return Plan(entry, "present", memory, memory.id)
+        if memory := self._copies.get(entry.digest):
+            return Plan(entry, "present", memory, memory.id)
         free = entry.wants_id and entry.id not in self.taken
-        return Plan(entry, "added", id=entry.id if free else None)
+        rival = self._histories.rival(entry) if entry.versions else None
+        return Plan(entry, "added", id=entry.id if free else None, rival=rival)
 
     def _under_former_digest(self, entry: Entry) -> Plan | None:
         row = self._by_digest.get(entry.former_digest)

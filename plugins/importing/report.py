@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from hipocampo.plugins.importing.matching import Plan
 
 ERASED = "Its memory was erased here. Save it anew to have it back."
+_PARTED = (
+    "Both stores changed the same memory, so the other version now stands beside yours. "
+    "Delete the one that no longer holds."
+)
 _PLACES = 20
 _REASONS = 100
 
@@ -66,6 +70,8 @@ class Report:
                 self.outcomes[plan.outcome] += 1
             if plan.outcome == "added" and plan.entry.wants_id and plan.id != plan.entry.id:
                 self.outcomes["renumbered"] += 1
+            if plan.rival:
+                self.notices.add(_PARTED, f"memory {plan.rival.id}")
 
     @property
     def data(self) -> dict[str, Any]:

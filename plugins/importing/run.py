@@ -17,6 +17,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from hipocampo import Draft, InvalidInput, Memories, fields, parse
+from hipocampo.plugins.importing import elsewhere
 from hipocampo.plugins.importing.api import Item, Skipped, Source
 from hipocampo.plugins.importing.choosing import IMPORTERS, NOTES, choose
 from hipocampo.plugins.importing.conversations import Conversations
@@ -80,6 +81,7 @@ def import_source(
             stage.fill(_records(memories, source, found, conversations), project, skip_invalid=True)
         if stage.has_former_origins:
             stage.same_source = is_same_source(memories.sql, stage.batches())
+        stage.other_sources = elsewhere.resources(memories.sql)
         if dry_run:
             rehearse(memories, stage, report)
         else:

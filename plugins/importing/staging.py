@@ -64,6 +64,7 @@ class Stage:
         self.resource = self._screened(resource) if self._keeps_rows else None
         self.instance = ""
         self.same_source = False
+        self.other_sources: list[str] = []
         self.has_former_origins = False
         self.count = 0
         self.highest_id = 0
@@ -123,7 +124,13 @@ class Stage:
         )
         referenced = [pickle.loads(row[0]) for row in found if row]
         store = self._memories.kernel.registry.service(CONVERSATIONS)
-        return Batch(entries, referenced, self.same_source, conversations=store)
+        return Batch(
+            entries,
+            referenced,
+            self.same_source,
+            conversations=store,
+            other_sources=self.other_sources,
+        )
 
     def _take(self, item: Item, preparer: Preparer) -> None:
         match item:

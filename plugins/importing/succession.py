@@ -29,6 +29,10 @@ _SAME_NOTE, _LEAD = 0.6, 0.1
 _ROWS = """SELECT i.digest, i.origin, i.version, m.key, m.metadata ->> 'file' AS file
            FROM hipocampo.imported i JOIN hipocampo.memories m USING (namespace, id)
            WHERE namespace = %(namespace)s"""
+# A rule that a sync brought has no row of its own here, and an import made its first version.
+_ALL_ROWS = """SELECT i.digest, i.origin, coalesce(i.version, 1) AS version, m.key
+               FROM hipocampo.memories m LEFT JOIN hipocampo.imported i USING (namespace, id)
+               WHERE namespace = %(namespace)s AND (i.id IS NOT NULL OR metadata ? 'resource_id')"""
 
 T = TypeVar("T")
 
@@ -122,7 +126,8 @@ class Succession:
             )
         if file.project:
             rows += sql.all(
-                f"""{_ROWS} AND hipocampo.label_key(m.project) = hipocampo.label_key(%(project)s)
+                f"""{_ALL_ROWS}
+                    AND hipocampo.label_key(m.project) = hipocampo.label_key(%(project)s)
                     AND m.metadata ->> 'file' = %(path)s AND m.metadata ? 'part' ORDER BY m.key""",
                 project=file.project,
                 path=file.path,
@@ -195,7 +200,9 @@ class Succession:
     ) -> list[Entry]:
         new = [each for each in fresh if not each.replaces_version]
         old = [
-            d for d in departed if d.is_live and d.is_untouched and d.earlier.id not in self._taken
+            d
+            for d in departed
+            if d.is_live and d.is_untouched and d.earlier.id not in self._taken and d.earlier.digest
         ]
         if not new or not old:
             return []

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from datetime import UTC
 from typing import Any
 
-from hipocampo import Catalogue, Memory, Sql, Writer
+from hipocampo import Catalogue, Memory, Sql, Writer, labels
 from hipocampo.plugins.commands.sync import states
 from hipocampo.plugins.commands.sync.records import Marks, fork_of, hashed, root_of, statement
+from hipocampo.services.rows import Resource, placeless
 
 _PLAIN: dict[str, Any] = {"project": None, "pinned": False, "inherited": {}}
 _UNTOUCHED = _PLAIN | {"says": "", "standing": ["live", None, None], "from": [], "apart": []}
@@ -60,7 +61,13 @@ def view(memory: Memory) -> dict[str, Any]:
 
 
 def first_name(first: Memory) -> str:
-    """A name that a copy of the memory gets too, whatever id an import has given that copy."""
+    """A name that a copy of the memory gets too, whatever id an import has given that copy.
+
+    Two machines that import the same record, each from its own file, also agree on the name.
+    """
+    if Resource.named_by(first):
+        project = labels.key(first.project or "")
+        return hashed(first.target, project, statement(placeless(first)), length=32)
     saved_at = first.saved_at.astimezone(UTC).isoformat()
     return hashed(first.target, saved_at, statement(first), length=32)
 
@@ -202,7 +209,8 @@ def _note(link: Link, version: Memory, names: dict[str, str]) -> None:
     changed = {name for name in _UNTOUCHED if before[name] != now[name]}
     if "says" in changed:
         # The same edit of the same text gets the same hash, wherever it is made.
-        link.edits.append(hashed(link.edits[-1] if link.edits else link.name, now["says"]))
+        said = hashed(statement(placeless(version)))
+        link.edits.append(hashed(link.edits[-1] if link.edits else link.name, said))
         link.numbers[link.edits[-1]] = version.version
     for name in changed & _PLAIN.keys():
         states.put(marks, name, now[name])

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from hipocampo import Draft, Memory, Service, Sql, fields
+from hipocampo import Draft, Memory, Service, Sql, fields, times
 
 
 class Row(BaseModel, extra="forbid", frozen=True, defer_build=True):
@@ -56,6 +56,19 @@ class Resource(Row, frozen=True):
     @classmethod
     def named_by(cls, draft: Draft) -> list[str]:
         return [str(named)] if (named := draft.metadata.get("resource_id")) else []
+
+
+def placeless(draft: Draft) -> Draft:
+    """An imported memory without what differs between two copies of its source.
+
+    That is the resource, whose id comes from the path, and the time when a file was last written.
+    """
+    if "resource_id" not in draft.metadata:
+        return draft
+    metadata = {name: value for name, value in draft.metadata.items() if name != "resource_id"}
+    at = draft.happened_at
+    may_be_the_files = at and "file" in metadata and not times.is_day(at)
+    return draft.replace(metadata=metadata, happened_at=None if may_be_the_files else at)
 
 
 class Category(Row, frozen=True):
