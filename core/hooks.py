@@ -239,6 +239,16 @@ def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
 
 
 @hookspec
+def hipocampo_preview_erase(memories: Memories, keys: Sequence[int], notices: list[str]) -> None:
+    """Called when a person is about to be asked to confirm an erase.
+
+    :param memories: The namespace.
+    :param keys: The memories that would be removed.
+    :param notices: Add a sentence here if the erase would reach further than this store.
+    """
+
+
+@hookspec
 def hipocampo_before_erase(writer: Writer, erased: Sequence[Memory]) -> None:
     """Called before a batch of memories is removed for good, for work that is quicker in bulk.
 

@@ -260,6 +260,12 @@ def test_revert(having):
     assert reverted == [("mine", {"was": 1})]
 
 
+def test_preview_erase(having):
+    memories = having(listening(preview_erase=lambda keys, notices: notices.append(f"{keys} too")))
+    saved = memories.save(TARGET, "Mirrored.").memory
+    assert memories.call("preview_erasure", {"id": saved.id}).text.endswith(f"[{saved.key}] too")
+
+
 def test_before_erase(having):
     batches = []
     memories = having(listening(before_erase=lambda erased: batches.append(len(erased))))

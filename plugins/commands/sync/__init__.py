@@ -52,6 +52,13 @@ def hipocampo_migrations() -> Migrations:
 
 
 @hookimpl
+def hipocampo_preview_erase(memories: Memories, keys: Sequence[int], notices: list[str]) -> None:
+    from hipocampo.plugins.commands.sync.folders import reach_of_erase
+
+    notices += reach_of_erase(memories, keys)
+
+
+@hookimpl
 def hipocampo_before_erase(writer: Writer, erased: Sequence[Memory]) -> None:
     from hipocampo.plugins.commands.sync.erasing import note_erased
 

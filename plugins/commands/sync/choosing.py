@@ -9,11 +9,12 @@ from pathlib import Path
 
 from hipocampo import InvalidInput, Sql, fields, labels
 from hipocampo.plugins.commands.sync import folder
-from hipocampo.plugins.commands.sync.ledger import known_folders
+from hipocampo.plugins.commands.sync.ledger import known_folders, other_user
 from hipocampo.plugins.commands.sync.scope import Scope
 
 _MACHINES_FILES = f"{'[0-9a-f]' * 12}/*.jsonl"
 _NEW = "This folder is new: no other machine has written to it."
+_MISSING = "The folder was missing, and has been made again. If it has moved, name its new place."
 _NEW_AND_PRIVATE = f"{_NEW} It gets every project's notes. For a team, use --project instead."
 
 
@@ -26,13 +27,15 @@ def checked(sql: Sql, path: Path, scope: Scope, notices: list[str]) -> Scope:
             f"{path} has had every project's notes, from a sync without --project. Before a team "
             f"sees it, delete those files and run `hipocampo sync {path} --forget`."
         )
+    if known and not path.exists():
+        notices.append(_MISSING)
     if any(scope.has_project(each) if scope.project else each is None for each in known):
         return scope
     # A name that was once mistyped has no memories.
     used = [each for each in known if labels.project_spellings(sql, each)]
     if not scope.project and len(remembered := used or known) == 1:
         return replace(scope, project=remembered[0])
-    written = _projects_of(folder.listing(path) if path.exists() else [])
+    written = _projects_of(files := folder.listing(path) if path.exists() else [])
     if scope.project:
         _check_for_team(path, scope, written or used)
     elif project := next(filter(None, [*written, *known]), None):
@@ -42,9 +45,23 @@ def checked(sql: Sql, path: Path, scope: Scope, notices: list[str]) -> Scope:
             f"{path} would get every project's notes, but the team of {shared} can read it. "
             "Name that folder with its --project, or choose one elsewhere."
         )
-    if not written:
+    if not written and all(folder.heading(each).state != "unfinished" for each in files):
         notices.append(_NEW if scope.project else _NEW_AND_PRIVATE)
     return scope
+
+
+def check_namespace(sql: Sql, path: Path) -> None:
+    """Two namespaces that shared a folder would get each other's memories, past any undo."""
+    if other := other_user(sql, path := path.expanduser().resolve()):
+        raise InvalidInput(
+            f"The namespace {other!r} syncs through {path}, and would be mixed with "
+            f"{sql.namespace!r}. Each namespace needs a folder of its own."
+        )
+
+
+def check_still_the_teams(path: Path, scope: Scope) -> None:
+    """Another project may have taken the folder while this one had written nothing to it."""
+    _check_for_team(path, scope, _projects_of(folder.listing(path)))
 
 
 def teams_folder(path: Path, project: str) -> InvalidInput:

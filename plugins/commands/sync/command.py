@@ -30,7 +30,7 @@ def sync_command(kernel: Kernel, options: Options) -> click.Command:
         as_json: bool,
     ) -> None:
         """Exchange changes with other machines through FOLDER. Without it, list the folders."""
-        from hipocampo.plugins.commands.sync import folders, run
+        from hipocampo.plugins.commands.sync import choosing, folders, run
         from hipocampo.plugins.commands.sync.scope import Scope
 
         # An unset shell variable must not send every project, or write to the working directory.
@@ -46,6 +46,7 @@ def sync_command(kernel: Kernel, options: Options) -> click.Command:
         elif forget:
             reply = folders.forget(memories, Path(folder), project)
         else:
+            choosing.check_namespace(memories.sql, Path(folder))
             reply = run.sync(
                 memories, Path(folder), Scope.of(project, profile, conversations), auto
             )

@@ -79,10 +79,14 @@ def erased_here(sql: Sql, roots: Iterable[str] | None = None) -> set[str]:
 def take_erasures(memories: Memories, scope: Scope, names: Sequence[str], report: Report) -> None:
     """Erase what the user erased on another machine. What a team erased is only deleted."""
     found, operation = dict[int, str](), Operation("delete", "erased by the team")
+    merged = set[int]()
     for turn in _turns(names):
         work = partial(_withdraw, scope, turn) if scope.project else partial(_find, turn)
-        found |= {each.memory.key: each.name for each in memories.write(work, operation)}
-    if (keys := list(found)) and not scope.project:
+        links = memories.write(work, operation)
+        found |= {each.memory.key: each.name for each in links}
+        merged |= {each.memory.key for each in links if each.memory.status == "merged"}
+    # A duplicate goes after the memory that holds it, as in any erase.
+    if (keys := sorted(found, key=merged.__contains__)) and not scope.project:
         notices = BulkErasure(keys, [], [], "").carry_out(memories, Operation("erase", "by a sync"))
         report.counts["erased"] += len(keys)
         report.say(*notices)

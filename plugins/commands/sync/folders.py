@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hipocampo import Memories, NotFound, Reply, Writer
 from hipocampo.plugins.commands.sync.erasing import OLD_VERSIONS
 from hipocampo.plugins.commands.sync.ledger import Ledger, known_folders
 from hipocampo.plugins.commands.sync.scope import Scope
+from hipocampo.plugins.text.shortening import counted
 
 
 def listing(memories: Memories) -> Reply:
@@ -38,6 +40,16 @@ def forget(memories: Memories, path: Path, project: str | None) -> Reply:
         Ledger.of_row(memories.sql, row).forget()
     text = f"Forgot {path}. Its files stay, and an erase no longer reaches them."
     return Reply(text, {"folder": str(path)})
+
+
+def reach_of_erase(memories: Memories, keys: Sequence[int]) -> Iterator[str]:
+    """Who else would lose these memories. Someone who only tidies one machine must hear of it."""
+    for row in known_folders(memories.sql):
+        if held := Ledger.of_row(memories.sql, row).count_held(keys):
+            losers = f"the team of {row.project!r}" if row.project else "your other machines"
+            warning = f"This also takes {counted(held, 'memory', 'memories')} from {losers}."
+            advice = f" To spare them, first run `hipocampo sync {row.path} --forget`."
+            yield warning + advice * memories.operator
 
 
 def warn_of_copies(writer: Writer) -> None:

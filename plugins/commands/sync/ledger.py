@@ -37,6 +37,17 @@ def known_folders(sql: Sql) -> list[Any]:
     )
 
 
+def other_user(sql: Sql, path: Path) -> str | None:
+    """Another namespace of this store that sends all its projects to this folder."""
+    name: str | None = sql.value(
+        """SELECT min(namespace) FROM hipocampo.sync_folders
+           WHERE path = %(path)s AND project IS NULL
+           HAVING NOT bool_or(namespace = %(namespace)s)""",
+        path=str(path),
+    )
+    return name
+
+
 def note_erasure(sql: Sql) -> None:
     sql.run(
         "UPDATE hipocampo.sync_folders SET erasures = erasures + 1 WHERE namespace = %(namespace)s"
@@ -121,6 +132,16 @@ class Ledger:
             roots=list(roots),
         )
         return [Line(*row) for row in rows]
+
+    def count_held(self, keys: Sequence[int]) -> int:
+        """How many of these memories the folder has."""
+        [[count]] = self._all(
+            f"""SELECT count(*) FROM hipocampo.sync_links
+                WHERE namespace = %(namespace)s AND key = ANY(%(keys)s) AND root IN (
+                    SELECT root FROM hipocampo.sync_lines WHERE {_HERE} AND depth > 0)""",
+            keys=list(keys),
+        )
+        return int(count)
 
     def erased(self) -> list[str]:
         """The names that the folder marks as erased."""

@@ -32,7 +32,7 @@ class Reader:
     def __init__(self, memories: Memories, ledger: Ledger, report: Report) -> None:
         self._memories, self._ledger, self._report = memories, ledger, report
         self._scope = ledger.scope
-        self._erased = set[str]()
+        self._erased, self._has_met_strangers = set[str](), False
         self._stage = sqlite3.connect("")
         self._stage.execute("CREATE TABLE records (root TEXT, saved REAL, place TEXT, record BLOB)")
 
@@ -103,6 +103,9 @@ class Reader:
         if heading.state == "foreign":
             return False
         if not (belongs := self._scope.has_project(heading.project)):
+            if not self._has_met_strangers:
+                choosing.check_still_the_teams(self._ledger.path, self._scope)
+                self._has_met_strangers = True
             owner = f"the project {heading.project!r}" if heading.project else "a private folder"
             self._report.refuse(place, f"It belongs to {owner}.")
         return belongs

@@ -48,6 +48,7 @@ def note_changes(memories: Memories, ledger: Ledger) -> None:
 
 def send(memories: Memories, ledger: Ledger, report: Report) -> None:
     serial = ledger.row().serial
+    _mention_withheld(ledger, report, serial)
     while rows := memories.sql.all(
         f"""SELECT key, serial FROM hipocampo.sync_links
             WHERE namespace = %(namespace)s AND serial > %(sent)s ORDER BY serial LIMIT {BATCH}""",
@@ -71,6 +72,19 @@ def send_these(memories: Memories, ledger: Ledger, keys: Sequence[int], report: 
             yield Line.of(record), line
 
     _write(ledger, masked(memories.write(partial(_lacking, ledger, keys), Operation("sync"))))
+
+
+def _mention_withheld(ledger: Ledger, report: Report, since: int) -> None:
+    """Say so if a note that the team erased has been restored or changed here."""
+    if ledger.scope.project and ledger.sql.value(
+        f"""SELECT true FROM hipocampo.sync_links JOIN hipocampo.memories USING (namespace, key)
+            WHERE namespace = %(namespace)s AND serial > %(since)s AND status = 'live'
+              AND state -> 'marks' ? 'withdrawn' AND {ledger.scope.condition} LIMIT 1""",
+        since=since,
+        kinds=list(ledger.scope.kinds),
+        project=ledger.scope.project,
+    ):
+        report.say("What the team erased stays here alone. To share it again, save a new note.")
 
 
 def send_erased(ledger: Ledger, names: Iterable[str]) -> None:

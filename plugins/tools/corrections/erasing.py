@@ -20,7 +20,7 @@ from hipocampo import (
 )
 from hipocampo.plugins.text.shortening import counted
 from hipocampo.plugins.tools.corrections.erasing_many import erase_memories_of, preview_erasure_of
-from hipocampo.plugins.tools.corrections.previews import DERIVED, summary
+from hipocampo.plugins.tools.corrections.previews import DERIVED, summary, warnings
 
 
 @tool(for_agents=False, read_only=True)
@@ -38,7 +38,8 @@ def preview_erasure(memories: Memories, id: fields.MemoryId) -> Reply:
         data[name] = [summary(each, memories.zone) for each in members]
         if members:
             lines += [heading, *(f"  id={each['id']} {each['label']}" for each in data[name])]
-    return Reply("\n".join(lines), data | {"digest": erasure.digest()})
+    data["warnings"] = warnings(memories, [each.key for each in erasure.going(False)])
+    return Reply("\n".join(lines + data["warnings"]), data | {"digest": erasure.digest()})
 
 
 @tool(for_agents=False, destructive=True)

@@ -16,7 +16,7 @@ from hipocampo import (
     tool,
 )
 from hipocampo.plugins.text.shortening import counted
-from hipocampo.plugins.tools.corrections.previews import DERIVED, summary
+from hipocampo.plugins.tools.corrections.previews import DERIVED, summary, warnings
 from hipocampo.services.conversations import CONVERSATIONS, TARGET
 
 _SHOWN = 10
@@ -60,7 +60,8 @@ def preview_erasure_of(
         if keys:
             lines += [heading, *(f"  id={each['id']} {each['label']}" for each in data[name])]
             lines += [f"  and {len(keys) - most:,} more"] * (len(keys) > most)
-    return Reply("\n".join(lines), data | {"digest": erasure.digest})
+    data["warnings"] = warnings(memories, erasure.going)
+    return Reply("\n".join(lines + data["warnings"]), data | {"digest": erasure.digest})
 
 
 @tool(for_agents=False, destructive=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Any
 
-from hipocampo import Memory, public_id, times
+from hipocampo import Memories, Memory, public_id, times
 
 DERIVED = "These notes were drawn from what is erased, and will stay:"
 _QUOTE = 300
@@ -23,3 +23,10 @@ def summary(memory: Memory, zone: tzinfo) -> dict[str, Any]:
     text = " ".join(memory.content[:_QUOTE].split()) + "…" * (len(memory.content) > _QUOTE)
     label = f"({', '.join(str(each) for each in details if each)}) {text}"
     return {"id": public_id(memory.id), "status": memory.status, "label": label}
+
+
+def warnings(memories: Memories, keys: Sequence[int]) -> list[str]:
+    """What other plugins want said before these memories are erased."""
+    said: list[str] = []
+    memories.kernel.registry.announce("preview_erase", memories=memories, keys=keys, notices=said)
+    return said

@@ -4,7 +4,7 @@ import { act, ask, dialogButton, preview } from "./actions.js";
 import { mayUse, offers } from "./api.js";
 import { addressOf } from "./cards.js";
 import { inputValues } from "./dates.js";
-import { area, button, checkbox, field, h, notice, select } from "./dom.js";
+import { area, button, checkbox, field, h, notice, notices, select } from "./dom.js";
 import { discardDraftsOf, hasDraft } from "./drafts.js";
 import { address } from "./place.js";
 import { CATEGORIES, FIELDS, categoryName, isoDay, listOf, memoryCount, named, shortId } from "./words.js";
@@ -119,7 +119,7 @@ export const supersededChoice = (superseded) => [
   superseded.length > 0 && checkbox("superseded", "Erase what it superseded too"),
 ];
 
-function erase(memory, { going, superseded, same_text, derived, digest }) {
+function erase(memory, { going, superseded, same_text, derived, warnings, digest }) {
   const merged = going.slice(1).filter(({ status }) => status === "merged");
   const done = () => {
     discardDraftsOf(going.map(({ id }) => id));
@@ -133,6 +133,7 @@ function erase(memory, { going, superseded, same_text, derived, digest }) {
       supersededChoice(superseded),
       listed("These hold the same text, and will stay:", same_text),
       listed("These notes were drawn from it, and will stay:", derived),
+      notices(warnings),
     ],
     verb: "Erase", danger: true, doing: "Erasing…", done, tool: "erase_memory", seen: [memory],
     parameters: (values) => ({ id: memory.id, digest, superseded: "superseded" in values }),

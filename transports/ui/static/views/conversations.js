@@ -5,7 +5,7 @@ import { call, mayUse } from "../api.js";
 import { memoryLink, projectSelect, tag } from "../cards.js";
 import { keepButton, listed, supersededChoice } from "../corrections.js";
 import { instant, moment, span } from "../dates.js";
-import { button, empty, field, h, heading, notice, select } from "../dom.js";
+import { button, empty, field, h, heading, notice, notices, select } from "../dom.js";
 import { discardDraftsOf } from "../drafts.js";
 import { address, filtered, paged } from "../place.js";
 import { counted } from "../words.js";
@@ -57,7 +57,7 @@ const exchangeCard = (exchange) => h("article", { class: "card exchange", "data-
   h("p", { class: "text prompt" }, exchange.content),
   exchange.answer ? h("p", { class: "text" }, exchange.answer) : h("p", { class: "muted small" }, "No answer was recorded."));
 
-function erase(session, { conversations, notes, going, derived, superseded, digest }) {
+function erase(session, { conversations, notes, going, derived, superseded, warnings, digest }) {
   const done = () => {
     discardDraftsOf(going.map(({ id }) => id));
     return "Erased.";
@@ -68,6 +68,7 @@ function erase(session, { conversations, notes, going, derived, superseded, dige
       listed(`This removes ${counted(conversations, "exchange")}${notes ? ` and ${counted(notes, "note")}` : ""}, and cannot be undone:`, going),
       supersededChoice(superseded),
       listed("These notes were drawn from it, and will stay:", derived),
+      notices(warnings),
     ],
     verb: "Erase", danger: true, doing: "Erasing…", done, tool: "erase_memories_of",
     parameters: (values) => ({ session, digest, superseded: "superseded" in values }),
