@@ -21,6 +21,10 @@ _LONGEST_QUESTION = 120  # characters
 _FEWEST_TERMS = 3
 _MOSTLY = 2 / 3
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+# A user adds such a clause after an error on the same line. A program says "error al leer".
+_REMARK = re.compile(
+    r" (?:(?:when(?:ever)?|after|every time) (?:I|i|we)|(?<!rror )(?<!all[oó] )al \w+[aei]r) .*"
+)
 _QUESTION = re.compile(r"\?|^\W*(?:what|which|when|where|who|why|how|que|cual|cuando|donde)\b")
 _SEEKS_WORK = re.compile(r"\b(?:(?:can|could|would|will) you|puedes|podrias|podes|ayudame)\b")
 _LOOKS_BACK = re.compile(
@@ -61,6 +65,8 @@ def read_prompt(prompt: str, mask: Callable[[str], str]) -> Ask:
     reported = pasted_errors(pasted := _scanned(prompt) if is_long else edges)
     if is_long and reported:
         reported = mask("\n".join(reported)).splitlines()
+    if len(said) <= LONGEST_QUERY and "\n" not in prompt:
+        reported = pasted_errors(_REMARK.sub("", edges)) or reported
     error = Error(reported, pasted if reported else "", is_prompt=True)
     if error.lines:
         return _about_error(edges.strip(), error)

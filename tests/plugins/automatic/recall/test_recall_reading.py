@@ -201,6 +201,17 @@ def test_a_pasted_error_is_read_like_a_failed_command(pasted):
     assert read_prompt(f"me sale esto\n{pasted}", str).error.is_in(pasted, set(terms(pasted)))
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    ["I get {} when I start the worker image", "me sale {} al arrancar la imagen del worker"],
+)
+def test_a_remark_after_an_error_is_no_part_of_it(prompt):
+    stored = "the job died\nError: libvips binary not found."
+    for cause, is_same in (("libvips", True), ("ffmpeg", False)):
+        error = read_prompt(prompt.format(f"Error: {cause} binary not found"), str).error
+        assert error.is_in(stored, set(terms(stored))) == is_same
+
+
 def test_a_rejected_answer_is_told_from_a_new_request_and_from_a_reply():
     rejecting = """nope, same thing|No.|that didn't work|still failing|same error as before
 sigue igual|no funcionó|eso no sirvió|no, we go with memcached
