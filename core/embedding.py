@@ -39,6 +39,7 @@ class Embeddings:
         self._bulk_call = threading.Lock()
         self._failure = ""
         self._resting_until = 0.0
+        self._clearings = 0
         self._cache: OrderedDict[tuple[Purpose, str], NDArray[np.float32]] = OrderedDict()
 
     @property
@@ -85,14 +86,14 @@ class Embeddings:
 
     def embed(self, texts: Sequence[str], purpose: Purpose) -> NDArray[np.float32]:
         """One unit-length row for each text. Raises `TextRejected` if any is refused."""
-        known = self._cached(texts, purpose)
+        known, clearings = self._cached(texts, purpose), self._clearings
         if missing := [text for text in dict.fromkeys(texts) if text not in known]:
             self.load()
             with self._turn(len(missing), purpose):
                 known |= self._cached(missing, purpose)  # The call before may have had the same.
                 if missing := [text for text in missing if text not in known]:
                     computed = dict(zip(missing, self._compute(missing, purpose), strict=True))
-                    self._remember(computed, purpose)
+                    self._remember(computed, purpose, clearings)
                     known |= computed
         return np.array([known[text] for text in texts], dtype=np.float32)
 
@@ -101,6 +102,7 @@ class Embeddings:
         with self._lock:
             self._resting_until = 0.0
             self._cache.clear()
+            self._clearings += 1
         self._loading.forget_failure()
 
     def _turn(self, texts: int, purpose: Purpose) -> AbstractContextManager[object]:
@@ -115,8 +117,12 @@ class Embeddings:
                 text: row for text in texts if (row := self._cache.get((purpose, text))) is not None
             }
 
-    def _remember(self, rows: dict[str, NDArray[np.float32]], purpose: Purpose) -> None:
+    def _remember(
+        self, rows: dict[str, NDArray[np.float32]], purpose: Purpose, clearings: int
+    ) -> None:
         with self._lock:
+            if clearings != self._clearings:  # These may be as faulty as what was just cleared.
+                return
             for text, row in rows.items():
                 if len(text) <= _LONGEST_CACHED:
                     self._cache[purpose, text] = row.copy()

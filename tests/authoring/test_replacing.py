@@ -119,4 +119,4 @@ def test_the_nim_example_embeds_remotely_and_reranks(make_kernel):
         result = memories.search("boat timetable")
     assert (result.pipeline, result.notices) == ("careful", [])
     assert result.hits[0].evidence.keys() >= {"vector", "rerank"}
-    assert service.requests[-1]["input"] == ["boat timetable"]
+    assert ["boat timetable"] in [each["input"] for each in service.requests]

@@ -104,6 +104,19 @@ def test_a_save_survives_and_gets_its_vector_by_itself(service, connect, fault):
     assert best(memories) == [NURSE]
 
 
+def test_a_bad_reply_that_arrives_after_the_cache_was_cleared_is_not_kept(service, connect):
+    embeddings = connect().kernel.embeddings
+
+    def late(reply):
+        embeddings.retry_now()
+        return FAULTS["wrong width"](reply)
+
+    service.fault = late
+    assert embeddings.embed([JOB], "query").shape == (1, 100)
+    service.fault = None
+    assert embeddings.embed([JOB], "query").shape[1] > 100
+
+
 def test_a_wrong_width_in_the_very_first_reply_is_not_for_ever(service, connect):
     service.fault = FAULTS["wrong width"]
     save(connect(), NURSE)
