@@ -1,6 +1,7 @@
 """32 HTTP clients on two servers and one database, reading and writing without a pause.
 
-It fails on any error or deadlock, or if an acknowledged memory is missing at the end.
+It fails on any error or deadlock, if an acknowledged memory is missing at the end, or if a server
+reaches 500 MB.
 """
 
 from __future__ import annotations
@@ -34,6 +35,7 @@ CLIENTS = 32
 _BESIDE = 8  # of them, in a second namespace
 _MIX = {"search": 60, "save": 20, "get": 10, "update": 6, "delete": 4}
 _SAMPLES = 10
+_MOST_MEGABYTES = 500
 
 
 class Soak:
@@ -113,6 +115,8 @@ async def run(kernel: Kernel, corpus: Corpus, seconds: int) -> Soak:
                     | {f"Server {n}, MB": megabytes(each[0]) for n, each in enumerate(servers, 1)}
                 )
     table(sizes)
+    if max(size for row in sizes for size in list(row.values())[1:]) >= _MOST_MEGABYTES:
+        soak.errors[f"A server reached {_MOST_MEGABYTES} MB."] += 1
     return soak
 
 

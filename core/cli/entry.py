@@ -7,6 +7,8 @@ from hipocampo.core.cli import asking
 
 _START_UP = 3.0  # seconds
 _YOUNG = 10_000  # objects; a search makes thousands, and frees them itself
+# Overlapping calls outlive the young collections, and Python's own 10 lets their garbage pile up.
+_OLDER = 2
 
 
 def run() -> None:
@@ -28,10 +30,24 @@ def _put_off_collection() -> None:
     def resume() -> None:
         gc.collect()
         gc.freeze()  # Later collections need not visit the modules again.
-        gc.set_threshold(_YOUNG)
+        gc.set_threshold(_YOUNG, _OLDER, _OLDER)
+        _return_freed_memory()
         gc.enable()
 
     gc.disable()
     timer = Timer(_START_UP, resume)
     timer.daemon = True
     timer.start()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what each thread has freed, which in a busy server adds up to 200 MB."""
+    import ctypes
+
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+
+        def after_a_full_collection(phase: str, details: dict[str, int]) -> None:
+            if phase == "stop" and details["generation"] == 2:
+                trim(0)
+
+        gc.callbacks.append(after_a_full_collection)
