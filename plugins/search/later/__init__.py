@@ -28,6 +28,9 @@ from hipocampo.services.later import CHANGES, ChangeFinder
 
 NAME = "later"
 _SECONDS_PER_WRITE = 0.05  # In a server, the job does the rest.
+# Comparing a passage takes longer than embedding it, so a large import leaves most to a server.
+_BULK, _SMALL_STORE = 100, 2000  # passages
+_SECONDS_AFTER_IMPORT = 20.0
 
 
 def _phase(kernel: Kernel, options: Options) -> Phase:
@@ -88,12 +91,12 @@ def hipocampo_after_search(search: Search, result: SearchResult) -> None:
 def hipocampo_after_write(memories: Memories, passages: range, notices: list[str]) -> None:
     with suppress(Unavailable):
         seconds = _SECONDS_PER_WRITE if memories.kernel.serving else math.inf
-        if passages:
+        if passages and (len(passages) < _BULK or passages.stop <= _SMALL_STORE):
             scan_queue(memories, seconds, within=passages)
     memories.kernel.jobs.wake(JOB)
 
 
 @hookimpl(trylast=True)
-def hipocampo_reindex(memories: Memories, rebuild: bool) -> None:
+def hipocampo_reindex(memories: Memories, everything: bool) -> None:
     with suppress(Unavailable):
-        scan_queue(memories, math.inf)
+        scan_queue(memories, math.inf if everything else _SECONDS_AFTER_IMPORT)

@@ -4,8 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from hipocampo.plugins.importing.run import import_source
+from hipocampo.plugins.search import later
 from hipocampo.plugins.search.later.lens import lens_of
-from hipocampo.plugins.search.later.scanning import ScanJob
+from hipocampo.plugins.search.later.scanning import ScanJob, waiting
 from hipocampo.services.conversations import CONVERSATIONS, Exchange
 from hipocampo.services.later import CHANGES, MARKER
 
@@ -352,3 +354,16 @@ def test_a_search_compares_what_another_process_captured_and_doubts_the_note(sto
     hits = search(store, "how do background jobs run", project="shop").data["results"]
     [note] = [hit for hit in hits if str(hit["id"]) == earlier]
     assert note["later"] and note["score"] < 70
+
+
+def test_a_large_import_leaves_its_comparing_to_a_server_or_a_reindex(store, tmp_path, monkeypatch):
+    for name, value in (("_BULK", 2), ("_SMALL_STORE", 4), ("_SECONDS_AFTER_IMPORT", 0)):
+        monkeypatch.setattr(later, name, value)
+    rows = [f"{NPM},2025-01-01", f"{PNPM},2025-06-01", "The lift is out of order,2025-07-01"]
+    (tmp_path / "notes.csv").write_text("\n".join(["content,date", *rows]))
+    import_source(store, tmp_path / "notes.csv")
+    assert waiting(store.sql) == 2
+    store.reindex()
+    assert waiting(store.sql) == 0
+    contests = store.kernel.registry.service(CHANGES).contested(store, 10)
+    assert (NPM, PNPM) in [(each.earlier.content, each.later.content) for each in contests]
