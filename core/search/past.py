@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -67,7 +68,7 @@ class Past:
     """The earlier time that one search asks about, and the superseded memories that held then."""
 
     def __init__(self, search: Search) -> None:
-        self._search = search
+        self._search: Search = weakref.proxy(search)  # The search holds this.
         self._zone = search.memories.zone
         self._loaded: Period | None = None
         self._held: dict[int, Span] = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -81,7 +82,7 @@ class KeywordQuery:
     """The terms of one search's query, weighed by their rarity in the namespace."""
 
     def __init__(self, search: Search) -> None:
-        self._search = search
+        self._search: Search = weakref.proxy(search)  # The search holds this.
         self._past = past_passages(search)
         weights = query_terms(search.query)
         counts = self.count(weights) if weights else {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -25,7 +26,7 @@ _INCOMPLETE = (
 
 class Lookup:
     def __init__(self, search: Search) -> None:
-        self._search = search
+        self._search: Search = weakref.proxy(search)  # The search holds this.
         self._index = Index(search.memories, list(search.past.held))
         self._seconds = _SERVER_SECONDS if search.memories.kernel.serving else _OTHER_SECONDS
         if not search.request.hurried:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import threading
 import time
+import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,7 +47,8 @@ class _Copy:
 
 class Finder:
     def __init__(self, search: Search, vectors: Vectors, state: VectorSet) -> None:
-        self._search, self._counters = search, search.counters
+        self._search: Search = weakref.proxy(search)  # The search holds this.
+        self._counters = search.counters
         self._vectors, self._state = vectors, state
         self._row = 4 * state.dimensions  # bytes
         found = self._resident_scope()

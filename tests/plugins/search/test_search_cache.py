@@ -3,6 +3,7 @@
 Writes never touch the cache, so to it they are all those of another process.
 """
 
+import gc
 import random
 import threading
 from contextlib import suppress
@@ -11,7 +12,7 @@ import pytest
 from lexical import NO_MODEL
 from searching import NOTES, TECHNICAL, filler, found, store
 
-from hipocampo import InvalidInput, Operation, Sql, Unavailable, no_progress
+from hipocampo import InvalidInput, Operation, Search, Sql, Unavailable, no_progress
 from hipocampo.core.jobs import Jobs
 from hipocampo.core.search import cache, filters, lookups
 from hipocampo.plugins.database.backup.dump import back_up_kernel
@@ -171,3 +172,18 @@ def test_a_save_returns_with_its_vector_stored_or_says_why_not(memories, monkeyp
     monkeypatch.setattr(Vectors, "store", refuse)
     notices = memories.save(TECHNICAL, "The cat is black").notices
     assert notices == ["It is stored, and gets its vector later. The disk is away."]
+
+
+@pytest.mark.parametrize("query", ["deploy", "Where did we deploy last month?"])
+def test_a_search_frees_its_vectors_without_the_garbage_collector(memories, query):
+    """In a busy server, searches that wait for the collector add up to some 70 MB."""
+    old = memories.save(TECHNICAL, "We deploy to Lyon", happened_at="2020-01-01").memory
+    memories.save(TECHNICAL, "We deploy to Oslo", supersedes=[old.id])
+    warm_up(memories, query)
+    gc.collect()
+    gc.disable()
+    try:
+        assert memories.search(query).hits
+        assert not any(type(each) is Search for each in gc.get_objects())
+    finally:
+        gc.enable()
