@@ -63,7 +63,7 @@ def sequels(catalogue: Catalogue, exchange: Memory, is_a_fix: bool) -> list[Memo
     )
     attempts, seems_mended = [], False
     for before, each in pairwise([exchange, *following]):
-        opening = fold_for_patterns(each.content[:_OPENING]).strip()
+        opening = _opening(each.content)
         is_rejected = not seems_mended and rejects(each.content, before.attachments.get(ANSWER, ""))
         if is_rejected or (is_a_fix and (_RELAPSE.search(opening) or _STILL_FAILS.search(opening))):
             seems_mended = False
@@ -81,7 +81,11 @@ def _only_acknowledges(opening: str) -> bool:
 
 
 def _moves_on(prompt: str) -> bool:
-    return _is_content(fold_for_patterns(prompt[:_OPENING])) or not states_something(prompt)
+    return _is_content(_opening(prompt)) or not states_something(prompt)
+
+
+def _opening(prompt: str) -> str:
+    return fold_for_patterns(prompt[:_OPENING]).strip()
 
 
 def _is_content(opening: str) -> bool:
@@ -90,6 +94,6 @@ def _is_content(opening: str) -> bool:
 
 def rejects(prompt: str, answer: str) -> bool:
     """Whether a prompt turns down the answer before it. A "no" to a question does not."""
-    opening = fold_for_patterns(prompt[:_OPENING]).strip()
+    opening = _opening(prompt)
     refuses = _REFUSAL.match(opening) and not answer.rstrip().endswith("?")
     return bool(refuses or _STILL_FAILS.search(opening))

@@ -25,7 +25,8 @@ _REQUESTS = re.compile(
       |deploy|describe|document|draft|explain|find|finish|fix|generate|give|help|implement|improve
       |install|investigate|list|look|make|migrate|move|open|optimi[sz]e|read|refactor|remove|rename
       |replace|review|rewrite|run|search|show|sort|summari[sz]e|tell|test|translate|try|update
-      |bump|extract|revert|upgrade|validate|verify|write)(?!\s(?:\w+\s)?(?:is|are|was|were|has|have)\b)
+      |bump|extract|revert|upgrade|validate|verify|write)
+      (?!\s(?:\w+\s)?(?:is|are|was|were|has|have)\b)
       |let's|i\s(?:want|need|would\slike)\syou\sto|i\swonder
       |actualiza|agrega|anade|arregla|ayuda|borra|busca|cambia|comprueba|corrige|crea|da|di|ejecuta
       |elimina|escribe|explica|haz|implementa|instala|mira|muestra|ordena|quita|renombra|resume
