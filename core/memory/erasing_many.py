@@ -16,6 +16,9 @@ from hipocampo.core.memory.writer import Writer
 if TYPE_CHECKING:
     from hipocampo.core.memory.memories import Memories
 
+_MERGED = """SELECT key FROM hipocampo.memories
+             WHERE namespace = %(namespace)s AND key = ANY(%(keys)s) AND status = 'merged'"""
+
 
 @dataclass(frozen=True)
 class BulkErasure:
@@ -34,23 +37,25 @@ class BulkErasure:
     def plan(cls, catalogue: Catalogue, keys: Sequence[int]) -> BulkErasure:
         """Plan to erase the memories with these keys."""
         seen, states = set(keys), hashlib.sha256()
-        chosen, merged, superseded, derived = list[int](), list[int](), list[int](), set[int]()
+        going, superseded, derived = list[int](), list[int](), set[int]()
         for turn in _turns(sorted(seen)):
             own = catalogue.where("key = ANY(%(keys)s) ORDER BY key", keys=turn)
             copies, replaced = erasing.relatives(catalogue, own, seen)
-            for each in (*own, *copies):  # A duplicate goes after the memory that holds it.
-                (merged if each.status == "merged" else chosen).append(each.key)
+            going += [each.key for each in (*own, *copies)]
             superseded += [each.key for each in replaced]
             everyone = [*own, *copies, *replaced]
             derived.update(each.key for each in erasing.drawn_from(catalogue, everyone))
             states.update(str([(each.key, each.version) for each in everyone]).encode())
-        return cls(chosen + merged, superseded, sorted(derived - seen), states.hexdigest()[:16])
+        return cls(going, superseded, sorted(derived - seen), states.hexdigest()[:16])
 
     def carry_out(
         self, memories: Memories, operation: Operation, superseded: bool = False
     ) -> list[str]:
         """Remove the memories for good, and return notices for the caller."""
-        keys, notices, done = self.going + self.superseded * superseded, list[str](), 0
+        # A duplicate goes after the memory that holds it.
+        merged = set(memories.sql.column(_MERGED, keys=self.going))
+        keys = sorted(self.going, key=merged.__contains__) + self.superseded * superseded
+        notices, done = list[str](), 0
         try:
             for turn in _turns(keys):
                 memories.write(partial(_remove, turn), operation, notices)

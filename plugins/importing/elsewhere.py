@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from hipocampo import Catalogue, Memory, Sql
-from hipocampo.plugins.importing.entries import Entry
+from hipocampo import Catalogue, Memory, Sql, labels
+from hipocampo.plugins.importing.entries import Batch, Entry
 from hipocampo.services.rows import placeless
+from hipocampo.services.synced import Synced
 
 _MOST_RESOURCES = 50
 
@@ -23,7 +24,43 @@ def resources(sql: Sql) -> list[str]:
     )
 
 
-def copies(
+class Elsewhere:
+    """What other machines have made of a batch's new records, and of their earlier versions."""
+
+    def __init__(
+        self,
+        sql: Sql,
+        catalogue: Catalogue,
+        batch: Batch,
+        fresh: Sequence[Entry],
+        earlier: Iterable[Memory],
+    ) -> None:
+        self.copies = _copies(catalogue, fresh, batch.other_sources)
+        self.begun_as: Mapping[bytes, Synced | None] = {}
+        """By an entry's digest, the memory that it once was, or None if that is erased."""
+        self._synced: Mapping[int, Synced] = {}
+        if batch.synced and (drafts := {e.digest: e.draft for e in fresh if not e.versions}):
+            self.begun_as = batch.synced.begun_as(sql, catalogue, drafts)
+            changed = [each.key for each in earlier if each.version > 1]
+            self._synced = batch.synced.of_keys(sql, catalogue, changed)
+
+    def successor(self, entry: Entry, earlier: Memory) -> Synced | None:
+        """What became of an entry's earlier memory, if nothing but imports has changed it."""
+        file, synced = entry.draft.metadata.get("file"), self._synced.get(earlier.key)
+        # Only the name of its file shows that a duplicate was merged into a copy of itself.
+        if not synced or (earlier.status == "merged" and not file):
+            return None
+        is_its_own = synced.memory.metadata.get("file") == file
+        same_project = labels.key(synced.memory.project or "") == labels.key(earlier.project or "")
+        return synced if is_its_own and same_project and is_untouched(synced) else None
+
+
+def is_untouched(synced: Synced) -> bool:
+    """Whether an import may overwrite it, because it holds nothing that a user did."""
+    return synced.is_as_imported and synced.memory.status == "live" and not synced.memory.pinned
+
+
+def _copies(
     catalogue: Catalogue, entries: Sequence[Entry], sources: Sequence[str]
 ) -> dict[bytes, Memory]:
     """By an entry's digest, the live memory from one of these sources that says the same."""

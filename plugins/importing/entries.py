@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hipocampo import Draft, Memory
 from hipocampo.services import export_jsonl
 from hipocampo.services.conversations import ConversationStore
+from hipocampo.services.synced import SyncedRecords
 
 
 @dataclass
@@ -68,7 +69,8 @@ class Entry:
 class Earlier(NamedTuple):
     """A record that was imported before, with the present state of its memory."""
 
-    digest: bytes
+    digest: bytes | None
+    """None if another machine imported it, and a sync brought it here."""
     id: str
     version: int
 
@@ -85,6 +87,7 @@ class Batch:
     conversations: ConversationStore | None = None
     """It recognises the exchanges among restored memories."""
     other_sources: Sequence[str] = ()
+    synced: SyncedRecords | None = None
     """The resources under which another machine may have imported the same records."""
 
 

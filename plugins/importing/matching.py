@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hipocampo import Catalogue, Memory, Sql
-from hipocampo.plugins.importing import elsewhere
+from hipocampo.plugins.importing.elsewhere import Elsewhere, is_untouched
 from hipocampo.plugins.importing.entries import Batch, Earlier, Entry
 from hipocampo.plugins.importing.histories import Histories, state
 from hipocampo.plugins.importing.keeping_out import Erased
@@ -81,7 +81,7 @@ class Matcher:
             for known in (memory.own_fingerprint(), memory.fingerprint())
             if known
         }
-        self._copies = elsewhere.copies(catalogue, fresh, batch.other_sources)
+        self._elsewhere = Elsewhere(sql, catalogue, batch, fresh, found)
         store = batch.conversations
         exported = [each.versions[-1] for each in entries if each.versions]
         self._captured = store.recognise(sql, catalogue, exported) if store else {}
@@ -117,7 +117,7 @@ class Matcher:
                 return Plan(entry, "added", id=row.id)
             # A part that an import retired comes back when its file has it again.
             is_back = entry.is_part and memory.version == row.version and memory.status != "live"
-            if is_back or memory.key in self._undone:
+            if is_back or _has_left_its_file(entry, memory) or memory.key in self._undone:
                 return _change(entry, memory)
             return Plan(entry, "present", memory, memory.id, noted=True)
         if plan := self._under_former_digest(entry):
@@ -133,14 +133,33 @@ class Matcher:
             return _change(entry, earlier)
         elif earlier and entry.is_part:  # A part's origin holds its text, so it is unchanged.
             return Plan(entry, "present", earlier, earlier.id, noted=True)
+        elif earlier and (synced := self._elsewhere.successor(entry, earlier)):
+            if synced.has_said(entry.draft):  # This copy of the source is behind, or level.
+                return Plan(entry, "present", synced.memory, synced.memory.id)
+            return _change(entry, synced.memory)
         for fingerprint in entry.fingerprints:
             if memory := self._by_fingerprint.get(fingerprint):
                 return Plan(entry, "present", memory, memory.id)
-        if memory := self._copies.get(entry.digest):
-            return Plan(entry, "present", memory, memory.id)
+        if plan := self._imported_elsewhere(entry):
+            return plan
         free = entry.wants_id and entry.id not in self.taken
         rival = self._histories.rival(entry) if entry.versions else None
         return Plan(entry, "added", id=entry.id if free else None, rival=rival)
+
+    def _imported_elsewhere(self, entry: Entry) -> Plan | None:
+        if memory := self._elsewhere.copies.get(entry.digest):
+            return Plan(entry, "present", memory, memory.id)
+        if entry.digest not in self._elsewhere.begun_as:
+            return None
+        if (synced := self._elsewhere.begun_as[entry.digest]) is None:
+            return Plan(entry, "erased", noted=True)
+        memory, untouched = synced.memory, is_untouched(synced)
+        # The parts of a file are as its latest import found them, on whichever machine.
+        if _has_left_its_file(entry, memory):
+            return _change(entry, memory)
+        if entry.is_part and untouched:
+            return None
+        return Plan(entry, "present", memory, memory.id, noted=not untouched)
 
     def _under_former_digest(self, entry: Entry) -> Plan | None:
         row = self._by_digest.get(entry.former_digest)
@@ -167,6 +186,11 @@ class Matcher:
         if shared == len(entry.versions):
             return Plan(entry, "present", stored, stored.id, noted=True)
         return Plan(entry, "updated", stored, stored.id, False, shared, keeps_relations)
+
+
+def _has_left_its_file(entry: Entry, memory: Memory) -> bool:
+    """Only an import retires a part without a successor."""
+    return entry.is_part and memory.status == "retired" and not memory.replaced_by
 
 
 def _change(entry: Entry, memory: Memory) -> Plan:

@@ -81,7 +81,8 @@ def import_source(
             stage.fill(_records(memories, source, found, conversations), project, skip_invalid=True)
         if stage.has_former_origins:
             stage.same_source = is_same_source(memories.sql, stage.batches())
-        stage.other_sources = elsewhere.resources(memories.sql)
+        if stage.count:  # Transcripts alone need no scan of the namespace.
+            stage.other_sources = elsewhere.resources(memories.sql)
         if dry_run:
             rehearse(memories, stage, report)
         else:

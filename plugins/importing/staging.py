@@ -37,6 +37,7 @@ from hipocampo.plugins.importing.succession import SplitFile, Succession
 from hipocampo.services import export_jsonl
 from hipocampo.services.conversations import CONVERSATIONS
 from hipocampo.services.rows import ROW_STORE, Resource, Row
+from hipocampo.services.synced import SYNCED
 
 __all__ = ["BATCH", "Batch", "Stage"]
 
@@ -130,6 +131,7 @@ class Stage:
             self.same_source,
             conversations=store,
             other_sources=self.other_sources,
+            synced=self._memories.kernel.registry.service(SYNCED),
         )
 
     def _take(self, item: Item, preparer: Preparer) -> None:

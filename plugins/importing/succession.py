@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hipocampo import Memories, Memory
-from hipocampo.plugins.importing import marks, resemblance
+from hipocampo.plugins.importing import elsewhere, marks, resemblance
 from hipocampo.plugins.importing.entries import Earlier, Entry, hashed
 from hipocampo.plugins.importing.matching import ledger
 from hipocampo.plugins.importing.report import Tally
+from hipocampo.services.synced import SYNCED
 
 MOST_COMPARED = 500
 """The most new records, and the most departed ones, that are compared word by word."""
@@ -26,13 +27,11 @@ _PAGE = 256
 _SAME_PART = 0.5
 # A wrong guess hides another note's text in the history, so notes must be more alike, and clearly.
 _SAME_NOTE, _LEAD = 0.6, 0.1
-_ROWS = """SELECT i.digest, i.origin, i.version, m.key, m.metadata ->> 'file' AS file
-           FROM hipocampo.imported i JOIN hipocampo.memories m USING (namespace, id)
+# A rule that a sync brought has no row in `imported`, and an import made its first version.
+_ROWS = """SELECT i.digest, i.origin, coalesce(i.version, 1) AS version, m.key,
+                  m.metadata ->> 'file' AS file
+           FROM hipocampo.memories m LEFT JOIN hipocampo.imported i USING (namespace, id)
            WHERE namespace = %(namespace)s"""
-# A rule that a sync brought has no row of its own here, and an import made its first version.
-_ALL_ROWS = """SELECT i.digest, i.origin, coalesce(i.version, 1) AS version, m.key
-               FROM hipocampo.memories m LEFT JOIN hipocampo.imported i USING (namespace, id)
-               WHERE namespace = %(namespace)s AND (i.id IS NOT NULL OR metadata ? 'resource_id')"""
 
 T = TypeVar("T")
 
@@ -126,7 +125,7 @@ class Succession:
             )
         if file.project:
             rows += sql.all(
-                f"""{_ALL_ROWS}
+                f"""{_ROWS} AND (i.id IS NOT NULL OR m.metadata ? 'resource_id')
                     AND hipocampo.label_key(m.project) = hipocampo.label_key(%(project)s)
                     AND m.metadata ->> 'file' = %(path)s AND m.metadata ? 'part' ORDER BY m.key""",
                 project=file.project,
@@ -158,16 +157,23 @@ class Succession:
                 latest[row.key] = row
         for keys in _pages(key for key in latest if key not in staying):
             stored, history = catalogue.by_keys(keys), catalogue.history(keys)
-            undone = self._memories.catalogue.left_by_an_undone_import(keys)
+            by_imports = catalogue.left_by_an_undone_import(keys) | self._imported_elsewhere(keys)
             for key in (each for each in keys if each in stored):
                 memory, row = stored[key], latest[key]
-                versions = {} if key in undone else {v.version: v for v in history.get(key, [])}
+                versions = {v.version: v for v in history.get(key, []) if key not in by_imports}
                 imported = versions.get(row.version, memory)
                 now = memory.replace(project=imported.project) if but_for_project else memory
                 earlier = Earlier(row.digest, memory.id, memory.version)
                 yield _Departed(
                     earlier, imported, memory.status == "live", now.same_state(imported)
                 )
+
+    def _imported_elsewhere(self, keys: list[int]) -> set[int]:
+        """Those of these memories that nothing but imports has changed, on any machine."""
+        memories = self._memories
+        records = memories.kernel.registry.service(SYNCED)
+        synced = records.of_keys(memories.sql, memories.catalogue, keys) if records else {}
+        return {key for key, each in synced.items() if elsewhere.is_untouched(each)}
 
     def _fresh(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """The entries that no earlier import knows."""

@@ -11,10 +11,12 @@ from hipocampo import (
     Check,
     InvalidInput,
     Job,
+    Kernel,
     Memories,
     Memory,
     Migrations,
     Offer,
+    Options,
     Sql,
     Tombstones,
     Tool,
@@ -24,6 +26,18 @@ from hipocampo import (
 from hipocampo.plugins.commands.sync import review
 from hipocampo.plugins.commands.sync.automatic import SyncCheck, SyncJob, SyncOptions
 from hipocampo.plugins.commands.sync.command import sync_command
+from hipocampo.services.synced import SYNCED, SyncedRecords
+
+
+def _records(kernel: Kernel, options: Options) -> SyncedRecords:
+    from hipocampo.plugins.commands.sync.imports import LinkedRecords
+
+    return LinkedRecords()
+
+
+@hookimpl
+def hipocampo_services() -> list[Offer[object]]:
+    return [SYNCED.offer(_records)]
 
 
 @hookimpl

@@ -57,10 +57,11 @@ class SyncJob:
 
 class SyncCheck:
     def run(self, memories: Memories) -> Iterator[Finding]:
+        from hipocampo.plugins.commands.sync.folders import command_for
         from hipocampo.plugins.commands.sync.ledger import known_folders
 
         for row in known_folders(memories.sql) if memories.operator else ():
-            remedy = f"Run `hipocampo sync {row.path}`, or add --forget if it is gone for good."
+            remedy = f"Run `{command_for(row.path)}`, or add --forget to stop using the folder."
             if row.failure:
                 yield Finding("sync", "warning", f"{row.path}: {row.failure}", remedy)
             elif row.scrubbed < row.erasures:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hipocampo import InvalidInput, Sql, fields, labels
 from hipocampo.plugins.commands.sync import folder
+from hipocampo.plugins.commands.sync.folders import command_for
 from hipocampo.plugins.commands.sync.ledger import known_folders, other_user
 from hipocampo.plugins.commands.sync.scope import Scope
 
@@ -25,7 +26,7 @@ def checked(sql: Sql, path: Path, scope: Scope, notices: list[str]) -> Scope:
     if None in known and scope.project:
         raise InvalidInput(
             f"{path} has had every project's notes, from a sync without --project. Before a team "
-            f"sees it, delete those files and run `hipocampo sync {path} --forget`."
+            f"sees it, delete those files and run `{command_for(str(path))} --forget`."
         )
     if known and not path.exists():
         notices.append(_MISSING)
@@ -88,7 +89,7 @@ def _check_for_team(path: Path, scope: Scope, projects: list[str | None]) -> Non
     if other := next(filter(None, projects), None):
         raise InvalidInput(
             f"{path} is the folder of the project {other[:80]!r}, not of {scope.project!r}. "
-            "Each project needs a folder of its own."
+            "Each project needs a folder of its own, and a renamed one needs a new folder."
         )
     raise InvalidInput(
         f"{path} holds notes of every project, from a sync without --project. "

@@ -11,11 +11,19 @@ from hipocampo import (
     Memories,
     Memory,
     Operation,
-    Sql,
-    Tombstones,
     Writer,
 )
-from hipocampo.plugins.commands.sync import folder, mending, records, sending, states, twins
+from hipocampo.plugins.commands.sync import (
+    erasures,
+    folder,
+    mending,
+    records,
+    sending,
+    sparing,
+    states,
+    twins,
+)
+from hipocampo.plugins.commands.sync.erasures import erased_here
 from hipocampo.plugins.commands.sync.ledger import Ledger, note_erasure
 from hipocampo.plugins.commands.sync.links import Link, Links, first_name, stored
 from hipocampo.plugins.commands.sync.receiving import Receiver
@@ -23,7 +31,6 @@ from hipocampo.plugins.commands.sync.records import Dropped, Erased, Record, roo
 from hipocampo.plugins.commands.sync.report import Report
 from hipocampo.plugins.commands.sync.scope import Scope
 
-KIND = "sync"
 OLD_VERSIONS = "Git's history, or a drive's old versions, may still hold it."
 
 
@@ -48,7 +55,7 @@ def note_erased(writer: Writer, erased: Sequence[Memory]) -> None:
             "Versions from a concurrent edit share its earlier text, and need an erase of their "
             f"own: {', '.join(rivals)}."
         )
-    Tombstones(sql, KIND).add(name.encode() for name in names)
+    erasures.add(sql, names)
     twins.note_erased(writer, erased)
     note_erasure(sql)
 
@@ -60,33 +67,14 @@ def note_masked(writer: Writer, memory: Memory) -> None:
         note_erasure(writer.sql)
 
 
-def erased_here(sql: Sql, roots: Iterable[str] | None = None) -> set[str]:
-    """The names of the memories that this store has erased: all, or those with these roots."""
-    query = """SELECT digest FROM {} hipocampo.tombstones
-               WHERE namespace = %(namespace)s AND kind = %(kind)s"""
-    if roots is None:
-        found = sql.column(query.format(""), kind=KIND)
-    else:
-        found = sql.column(
-            query.format("unnest(%(roots)s::bytea[]) AS root,")
-            + " AND digest >= root AND digest < root || '.'::bytea",
-            kind=KIND,
-            roots=[root.encode() for root in roots],
-        )
-    return {digest.decode() for digest in found}
-
-
 def take_erasures(memories: Memories, scope: Scope, names: Sequence[str], report: Report) -> None:
     """Erase what the user erased on another machine. What a team erased is only deleted."""
     found, operation = dict[int, str](), Operation("delete", "erased by the team")
-    merged = set[int]()
     for turn in _turns(names):
         work = partial(_withdraw, scope, turn) if scope.project else partial(_find, turn)
         links = memories.write(work, operation)
         found |= {each.memory.key: each.name for each in links}
-        merged |= {each.memory.key for each in links if each.memory.status == "merged"}
-    # A duplicate goes after the memory that holds it, as in any erase.
-    if (keys := sorted(found, key=merged.__contains__)) and not scope.project:
+    if (keys := list(found)) and not scope.project:
         notices = BulkErasure(keys, [], [], "").carry_out(memories, Operation("erase", "by a sync"))
         report.counts["erased"] += len(keys)
         report.say(*notices)
@@ -112,7 +100,7 @@ def _covered(writer: Writer, names: Collection[str]) -> list[Link]:
 
 def _find(names: Sequence[str], writer: Writer) -> list[Link]:
     if fresh := set(names) - erased_here(writer.sql, map(root_of, names)):
-        Tombstones(writer.sql, KIND).add(name.encode() for name in fresh)
+        erasures.add(writer.sql, fresh)
         note_erasure(writer.sql)
     return _covered(writer, set(names))
 
@@ -163,9 +151,9 @@ def scrub(memories: Memories, ledger: Ledger, report: Report) -> None:
     row = ledger.row()
     if row.scrubbed >= row.erasures:
         return
-    if copies := twins.erased_in(memories.sql, ledger.path):
-        Tombstones(memories.sql, KIND).add(root.encode() for root in copies)
+    erasures.add(memories.sql, twins.erased_in(memories.sql, ledger.path))
     own, masked = erased_here(memories.sql), masked_links(memories)
+    own -= sparing.spared_among(ledger, own)
     marked = set(ledger.erased())
     erased, found, again = own | marked, set[str](), set[int]()
     roots = {*map(root_of, erased), *masked}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hipocampo import Memories, NotFound, Reply, Writer
+from hipocampo.plugins.commands.sync import sparing
 from hipocampo.plugins.commands.sync.erasing import OLD_VERSIONS
 from hipocampo.plugins.commands.sync.ledger import Ledger, known_folders
 from hipocampo.plugins.commands.sync.scope import Scope
@@ -36,20 +38,47 @@ def forget(memories: Memories, path: Path, project: str | None) -> Reply:
     rows = known_folders(memories.sql)
     if not (rows := [e for e in rows if e.path == str(path) and chosen.has_project(e.project)]):
         raise NotFound(f"No sync has used {path}. `hipocampo sync` lists the folders.")
+    sparing.note_leaving(memories.sql)
     for row in rows:
         Ledger.of_row(memories.sql, row).forget()
     text = f"Forgot {path}. Its files stay, and an erase no longer reaches them."
+    if any(each.path == str(path) for each in known_folders(memories.sql)):
+        text = f"Forgot {path} for {project!r}. It is still in use under another project's name."
     return Reply(text, {"folder": str(path)})
 
 
 def reach_of_erase(memories: Memories, keys: Sequence[int]) -> Iterator[str]:
     """Who else would lose these memories. Someone who only tidies one machine must hear of it."""
     for row in known_folders(memories.sql):
-        if held := Ledger.of_row(memories.sql, row).count_held(keys):
-            losers = f"the team of {row.project!r}" if row.project else "your other machines"
-            warning = f"This also takes {counted(held, 'memory', 'memories')} from {losers}."
-            advice = f" To spare them, first run `hipocampo sync {row.path} --forget`."
-            yield warning + advice * memories.operator
+        ledger, said = Ledger.of_row(memories.sql, row), []
+        losers = f"the team of {row.project!r}" if row.project else "your other machines"
+        if held := ledger.held_among(keys):
+            said.append(
+                f"This also takes {counted(len(held), 'memory', 'memories')} from {losers}."
+            )
+        if _has_imported(ledger, set(keys).difference(held)):
+            said.append(f"If {losers} imported the same records, those copies go too.")
+        if said and memories.operator:
+            said.append(f"To spare them, first run `{command_for(row.path)} --forget`.")
+        if said:
+            yield " ".join(said)
+
+
+def command_for(path: str) -> str:
+    return f"hipocampo sync {shlex.quote(path)}"
+
+
+def _has_imported(ledger: Ledger, keys: set[int]) -> bool:
+    """An imported record has one name everywhere, even before it has travelled."""
+    found = ledger.sql.value(
+        f"""SELECT true FROM hipocampo.memories
+            WHERE namespace = %(namespace)s AND key = ANY(%(keys)s) AND metadata ? 'resource_id'
+              AND {ledger.scope.condition} LIMIT 1""",
+        keys=list(keys),
+        kinds=list(ledger.scope.kinds),
+        project=ledger.scope.project,
+    )
+    return bool(found)
 
 
 def warn_of_copies(writer: Writer) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,10 +79,14 @@ class Ledger:
     def open(self) -> None:
         """Register the folder. If other kinds of memory travel now, all are looked at again."""
         kinds = sorted(self.scope.kinds)
-        row = {"folder": self.folder, "path": str(self.path), "project": self.scope.project}
-        self.sql.insert(
-            "hipocampo.sync_folders", [row | {"kinds": kinds}], "ON CONFLICT DO NOTHING"
-        )
+        row = {
+            "folder": self.folder,
+            "path": str(self.path),
+            "project": self.scope.project,
+            "kinds": kinds,
+            "joined_at": datetime.now(UTC),
+        }
+        self.sql.insert("hipocampo.sync_folders", [row], "ON CONFLICT DO NOTHING")
         if self.row().kinds != kinds:
             self.set(kinds=kinds, revision=0, serial=0)
 
@@ -133,15 +138,15 @@ class Ledger:
         )
         return [Line(*row) for row in rows]
 
-    def count_held(self, keys: Sequence[int]) -> int:
-        """How many of these memories the folder has."""
-        [[count]] = self._all(
-            f"""SELECT count(*) FROM hipocampo.sync_links
+    def held_among(self, keys: Sequence[int]) -> list[int]:
+        """Those of these memories that the folder is known to have."""
+        rows = self._all(
+            f"""SELECT key FROM hipocampo.sync_links
                 WHERE namespace = %(namespace)s AND key = ANY(%(keys)s) AND root IN (
                     SELECT root FROM hipocampo.sync_lines WHERE {_HERE} AND depth > 0)""",
             keys=list(keys),
         )
-        return int(count)
+        return [row.key for row in rows]
 
     def erased(self) -> list[str]:
         """The names that the folder marks as erased."""

@@ -6,9 +6,10 @@ import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
+from itertools import pairwise
 from typing import Any
 
-from hipocampo import Catalogue, Memory, Sql, Writer, labels
+from hipocampo import Catalogue, Draft, Memory, Sql, Writer, labels
 from hipocampo.plugins.commands.sync import states
 from hipocampo.plugins.commands.sync.records import Marks, fork_of, hashed, root_of, statement
 from hipocampo.services.rows import Resource, placeless
@@ -16,6 +17,10 @@ from hipocampo.services.rows import Resource, placeless
 _PLAIN: dict[str, Any] = {"project": None, "pinned": False, "inherited": {}}
 _UNTOUCHED = _PLAIN | {"says": "", "standing": ["live", None, None], "from": [], "apart": []}
 _STATE = ("edits", "marks", "view", "version", "numbers")
+_IMPORTED = """
+    SELECT c.key, c.version_after FROM hipocampo.changes c
+    JOIN hipocampo.operations o ON o.namespace = c.namespace AND o.id = c.operation
+    WHERE c.namespace = %(namespace)s AND c.key = ANY(%(keys)s) AND o.kind = 'import'"""
 
 
 @dataclass
@@ -33,6 +38,17 @@ class Link:
     def catch_up(self) -> None:
         """Take the memory as it now stands for what the edits and the marks say."""
         self.view, self.version = view(self.memory), self.memory.version
+
+    @property
+    def is_as_imported(self) -> bool:
+        by_an_import = self.edits[-1:] in (self.edits[:1], [states.value(self.marks, "imported")])
+        unchanged = self.view["says"] == hashed(statement(self.memory))
+        return bool(Resource.named_by(self.memory)) and by_an_import and unchanged
+
+    def has_said(self, draft: Draft) -> bool:
+        said = hashed(statement(placeless(draft)))
+        chain = pairwise([root_of(self.name), *self.edits])
+        return any(edit == hashed(before, said) for before, edit in chain)
 
     @property
     def pin_waits(self) -> bool:
@@ -61,13 +77,17 @@ def view(memory: Memory) -> dict[str, Any]:
 
 
 def first_name(first: Memory) -> str:
-    """A name that a copy of the memory gets too, whatever id an import has given that copy.
+    """A name that a copy of the memory gets too, whatever id an import has given that copy."""
+    return record_name(first) if Resource.named_by(first) else _own_name(first)
 
-    Two machines that import the same record, each from its own file, also agree on the name.
-    """
-    if Resource.named_by(first):
-        project = labels.key(first.project or "")
-        return hashed(first.target, project, statement(placeless(first)), length=32)
+
+def record_name(draft: Draft) -> str:
+    """Two machines that import the same record, each from its own file, agree on this name."""
+    project = labels.key(draft.project or "")
+    return hashed(draft.target, project, statement(placeless(draft)), length=32)
+
+
+def _own_name(first: Memory) -> str:
     saved_at = first.saved_at.astimezone(UTC).isoformat()
     return hashed(first.target, saved_at, statement(first), length=32)
 
@@ -151,10 +171,11 @@ class Links:
         if not (lacking := set(keys) - {each.memory.key for each in links}):
             return links
         history = self._catalogue.history(lacking)
-        made = [
-            Link(memory, first_name(history.get(key, [memory])[0]))
-            for key, memory in sorted(self._catalogue.by_keys(lacking).items())
-        ]
+        made = []
+        for key, memory in sorted(self._catalogue.by_keys(lacking).items()):
+            # An import that was deleted before it travelled must not delete the others' copies.
+            name_of = _own_name if memory.status == "deleted" else first_name
+            made.append(Link(memory, name_of(history.get(key, [memory])[0])))
         taken = set(
             self._sql.column(
                 """SELECT root FROM hipocampo.sync_links
@@ -187,8 +208,10 @@ class Links:
             }
             | {id for link in stale for id in link.view["apart"]}
         )
+        revised = [v.key for _, v in unseen if v.version > 1 and Resource.named_by(v)]
+        imported = set(self._sql.all(_IMPORTED, keys=revised) if revised else ())
         for link, version in unseen:
-            _note(link, version, names)
+            _note(link, version, names, (version.key, version.version) in imported)
         self.save(stale)
         return links
 
@@ -203,7 +226,7 @@ class Links:
         return {link.memory.id: link.name for link in self._found_or_made(keys)}
 
 
-def _note(link: Link, version: Memory, names: dict[str, str]) -> None:
+def _note(link: Link, version: Memory, names: dict[str, str], is_imported: bool) -> None:
     """Turn what one version changed into an edit and marks."""
     before, now, marks = link.view, view(version), link.marks
     changed = {name for name in _UNTOUCHED if before[name] != now[name]}
@@ -212,6 +235,8 @@ def _note(link: Link, version: Memory, names: dict[str, str]) -> None:
         said = hashed(statement(placeless(version)))
         link.edits.append(hashed(link.edits[-1] if link.edits else link.name, said))
         link.numbers[link.edits[-1]] = version.version
+        if is_imported and len(link.edits) > 1:
+            states.put(marks, "imported", link.edits[-1])
     for name in changed & _PLAIN.keys():
         states.put(marks, name, now[name])
     if "pinned" in changed and states.value(marks, "team_pin", False) != version.pinned:

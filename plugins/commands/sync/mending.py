@@ -11,7 +11,7 @@ from functools import cache, partial
 
 from hipocampo import Memory, Writer, labels
 from hipocampo.plugins.commands.sync import states
-from hipocampo.plugins.commands.sync.links import Links
+from hipocampo.plugins.commands.sync.links import Links, record_name, stored
 from hipocampo.plugins.commands.sync.receiving import Outcome
 from hipocampo.plugins.commands.sync.records import OWNER
 from hipocampo.services.conversations import TARGET
@@ -23,6 +23,7 @@ def mend(writer: Writer, outcome: Outcome) -> None:
         _break_circle(writer, memory, cleared, outcome.hosts)
     _list_duplicates(writer, outcome.hosts)
     _merge_repeats(writer, outcome.added)
+    _join_imports(writer, [*outcome.added, *outcome.updated])
     if outcome.added:  # An undo meets this, and is refused.
         writer.record(OWNER, {"added": len(outcome.added)})
 
@@ -84,7 +85,37 @@ def _merge_repeats(writer: Writer, added: Sequence[int]) -> None:
     ):
         groups[same_as[fingerprint]].append(key)
     for keys in (each for each in groups.values() if len(each) > 1):
-        links = sorted(Links(writer).of_keys(keys), key=lambda e: (e.memory.saved_at, e.name))
-        first, *others = (each.memory for each in links)
-        if repeats := [each for each in others if not first.is_distinct_from(each)]:
-            writer.merge(first, repeats)
+        _merge(writer, keys)
+
+
+def _join_imports(writer: Writer, changed: Sequence[int]) -> None:
+    """Two machines that first imported different versions of a record gave it different names."""
+    catalogue = writer.catalogue
+    arrived = catalogue.where(
+        "key = ANY(%(keys)s) AND status = 'live' AND metadata ? 'resource_id'", keys=list(changed)
+    )
+    if not arrived:
+        return
+    history = catalogue.history([each.key for each in arrived if "file" in each.metadata])
+    names = {
+        record_name(version): memory.key
+        for memory in arrived
+        for version in (*history.get(memory.key, []), memory)
+    }
+    twins = stored(writer.sql, catalogue, "root = ANY(%(roots)s)", roots=list(names))
+    for twin in (e for e in twins if names.get(e.name, e.memory.key) != e.memory.key):
+        now = catalogue.by_keys([twin.memory.key, names[twin.name]])
+        own, other = now[twin.memory.key], now[names[twin.name]]
+        if {own.status, other.status} != {"live"} or own.is_distinct_from(other):
+            continue
+        if record_name(own) == record_name(other):
+            _merge(writer, list(now))
+        elif record_name(own) == twin.name:  # The other has moved on from this very text.
+            writer.revise(own, status="retired", replaced_by=other.id)
+
+
+def _merge(writer: Writer, keys: Sequence[int]) -> None:
+    links = sorted(Links(writer).of_keys(keys), key=lambda e: (e.memory.saved_at, e.name))
+    first, *others = (each.memory for each in links)
+    if repeats := [each for each in others if not first.is_distinct_from(each)]:
+        writer.merge(first, repeats)

@@ -10,7 +10,16 @@ from functools import partial
 from pathlib import Path
 
 from hipocampo import InvalidInput, Memories, Operation, Writer
-from hipocampo.plugins.commands.sync import choosing, erasing, folder, mending, states, twins
+from hipocampo.plugins.commands.sync import (
+    choosing,
+    erasing,
+    folder,
+    mending,
+    sparing,
+    states,
+    twins,
+)
+from hipocampo.plugins.commands.sync.erasures import erased_here
 from hipocampo.plugins.commands.sync.ledger import Ledger, Line, analyse_on_growth
 from hipocampo.plugins.commands.sync.receiving import Outcome, Receiver
 from hipocampo.plugins.commands.sync.records import Erased, Record, root_of
@@ -128,7 +137,7 @@ class Reader:
         memories, ledger, notices = self._memories, self._ledger, list[str]()
         roots = list({root_of(record.memory) for _, record in batch})
         marked = {line.name for line in ledger.lines(roots) if not line.depth}
-        erased = marked | erasing.erased_here(memories.sql, roots)
+        erased = marked | erased_here(memories.sql, roots)
         records = []
         for place, record in batch:
             try:
@@ -141,6 +150,9 @@ class Reader:
         self._report.say(*notices)
         if outcome.passed:
             ledger.pass_over(outcome.passed)
+        spared = sparing.spared_among(ledger, erased - marked)
+        if any(states.erased_as(record.memory, record.edits, spared) for _, record in batch):
+            self._report.say(sparing.NOTICE)
         masked = erasing.masked_links(memories, roots)
         if twins.erased_among(memories.sql, (record for _, record in batch)) or any(
             states.erased_as(record.memory, record.edits, erased)
@@ -171,7 +183,7 @@ class Reader:
 
     def _store(self, records: list[Record], marked: set[str], writer: Writer) -> Outcome:
         # An erase may have got in since the records were screened.
-        erased = marked | erasing.erased_here(writer.sql, {root_of(e.memory) for e in records})
+        erased = marked | erased_here(writer.sql, {root_of(e.memory) for e in records})
         receiver = Receiver(writer, self._scope)
         receiver.take(
             [e for e in records if not states.erased_as(e.memory, e.edits, erased)], erased

@@ -24,6 +24,7 @@ class Outcome:
     passed: list[str] = field(default_factory=list)
     """The roots that were left alone, because the memory here is outside what travels."""
     added: list[int] = field(default_factory=list)
+    updated: list[int] = field(default_factory=list)
     moved: list[int] = field(default_factory=list)
     """The keys of the memories that are superseded or merged in a new way."""
     hosts: set[str] = field(default_factory=set)
@@ -178,6 +179,7 @@ class Receiver:
             outcome.added.append(new.key)
             outcome.counts["added"] += 1
         elif not old.same_state(new):
+            outcome.updated.append(new.key)
             is_deleted = new.status == "deleted" != old.status
             outcome.counts["deleted" if is_deleted else "updated"] += 1
         if (new.status, new.replaced_by) != (

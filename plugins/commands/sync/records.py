@@ -68,6 +68,7 @@ class _Marks(_Checked):
     inherited: tuple[Count, _Inherited] | None = None
     redacted: tuple[Count, bool] | None = None
     rewound: tuple[Count, bool] | None = None
+    imported: tuple[Count, Edit] | None = None
     settled: tuple[Count, Edit | None] | None = None
     team_pin: tuple[Count, bool] | None = None
     declined: tuple[Count, Edit | None] | None = None

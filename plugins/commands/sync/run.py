@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hipocampo import HipocampoError, InvalidInput, Memories, Reply, Unavailable, labels
-from hipocampo.plugins.commands.sync import choosing, erasing, questions, sending
+from hipocampo.plugins.commands.sync import choosing, erasing, questions, sending, sparing
 from hipocampo.plugins.commands.sync.ledger import Ledger, known_folders
 from hipocampo.plugins.commands.sync.links import machine
 from hipocampo.plugins.commands.sync.reading import Reader
@@ -30,6 +30,8 @@ def sync(memories: Memories, path: Path, scope: Scope, automatic: bool | None = 
         ledger = Ledger(memories.sql, path, choosing.checked(memories.sql, path, scope, notices))
         path.mkdir(exist_ok=True, mode=0o777 if ledger.scope.project else 0o700)
         machine(memories.sql)
+        if ledger.row() is None:
+            sparing.note_joining(ledger)
         ledger.open()
         if automatic is not None:
             ledger.set(automatic=sorted(scope.kinds) if automatic else None)
@@ -92,7 +94,8 @@ def _explain_project(memories: Memories, scope: Scope, report: Report) -> None:
     else:
         report.say(
             f"The project {scope.project!r} now goes by {current!r} here, and the notes under "
-            "that name do not travel."
+            "that name do not travel. Rename it back, or have everybody rename it and sync it "
+            "through a new folder."
         )
 
 

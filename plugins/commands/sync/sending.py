@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 from hipocampo import InvalidInput, Memories, Memory, Operation, Writer
@@ -97,6 +98,13 @@ def _lacking(ledger: Ledger, keys: Sequence[int], writer: Writer) -> list[tuple[
     links = Links(writer).where("key = ANY(%(keys)s) ORDER BY key", keys=list(keys))
     for line in replace(ledger, sql=writer.sql).lines(root_of(each.name) for each in links):
         held[root_of(line.name)].append(line)
+    if scope.project:
+        joined_at = replace(ledger, sql=writer.sql).row().joined_at
+        links = [
+            shown
+            for each in links
+            if (shown := _for_team(writer, each, held[root_of(each.name)], joined_at))
+        ]
     links = [each for each in links if _must_go(each, scope, held[root_of(each.name)])]
     edited = [each.memory.key for each in links if len(each.edits) > 1]
     history = writer.catalogue.history(edited) if edited and not scope.project else {}
@@ -106,19 +114,41 @@ def _lacking(ledger: Ledger, keys: Sequence[int], writer: Writer) -> list[tuple[
     ]
 
 
+def _for_team(
+    writer: Writer, link: Link, held: Sequence[Line], joined_at: datetime | None
+) -> Link | None:
+    """A team never gets back what it erased, and never reads a text that has already ended."""
+    memory, edits = link.memory, link.edits
+    if states.value(link.marks, "withdrawn"):
+        return None
+    if memory.status == "live":
+        return link
+    if memory.status == "deleted" and joined_at and memory.changed_at < joined_at:
+        return None
+    depths = [e.depth for e in held if e.name == link.name and e.continues_in(edits)]
+    depth = max((each for each in depths if edits[each - 1] in link.numbers), default=0)
+    if depth in (0, len(edits)):
+        return link if depth else None
+    known = writer.catalogue.versions(memory)[link.numbers[edits[depth - 1]] - 1]
+    count, standing = link.marks["standing"]
+    return replace(
+        link,
+        memory=known.replace(project=memory.project, mentioned_at=memory.mentioned_at),
+        edits=edits[:depth],
+        marks=link.marks | {"standing": [count, standing | {"seen": depth}]},
+    )
+
+
 def _marks(link: Link, scope: Scope) -> records.Marks:
     return states.for_team(link.marks) if scope.project else link.marks
 
 
 def _must_go(link: Link, scope: Scope, held: Sequence[Line]) -> bool:
     memory, own = link.memory, {each.digest for each in held if each.name == link.name}
-    # A team never gets back what it erased, nor hears of what ended before it got there.
-    is_past = states.value(link.marks, "withdrawn") or (memory.status != "live" and not own)
     return (
         scope.covers(memory.target, memory.memory_type, memory.project)
         and records.state_digest(link.edits, _marks(link, scope), memory.mentioned_at) not in own
         and not states.erased_as(link.name, link.edits, {e.name for e in held if not e.depth})
-        and not (scope.project and is_past)
     )
 
 

@@ -56,6 +56,7 @@ def _erase_everything(memories: Memories, ask: bool) -> Reply:
     if ask:
         live = counted(memories.catalogue.counters().live_memories, "memory", "memories")
         echo(f"The namespace {name!r} has {live} in search. Its history goes too.", err=True)
+        echo("Sync folders and other machines, if it has any, keep their copies.", err=True)
         click.confirm("Erase all of it for good? This cannot be undone.", abort=True, err=True)
     count = memories.erase_namespace(notices)
     text = f"Erased the namespace {name!r}, with {counted(count, 'memory', 'memories')}."

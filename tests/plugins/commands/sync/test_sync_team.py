@@ -65,7 +65,7 @@ def test_edits_supersessions_and_deletions_travel(team):
     b.update(id := b.find("Run the tests with -x").id, content="Run them with -q")
     b.note("Run them with -v", supersedes=[id])
     settle(team, **SHOP)
-    assert (a.texts(), a.texts("retired")) == (["Run them with -v"], ["Run them with -q"])
+    assert (a.texts(), a.texts("retired")) == (["Run them with -v"], ["Run the tests with -x"])
     a.delete(a.find("Run them with -v").id)
     settle(team, **SHOP)
     assert b.texts() == []

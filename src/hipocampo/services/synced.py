@@ -1,0 +1,43 @@
+"""What a sync knows of imported records, so that an import here follows those made elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Protocol
+
+from hipocampo import Catalogue, Draft, Memory, Service, Sql
+
+
+class Synced(Protocol):
+    """A memory that other machines may have too."""
+
+    @property
+    def memory(self) -> Memory:
+        """As it now stands here."""
+
+    @property
+    def is_as_imported(self) -> bool:
+        """Whether an import, on any machine, wrote what it now says."""
+
+    def has_said(self, draft: Draft) -> bool:
+        """Whether it says this, or once did, whichever copy of the source that came from."""
+
+
+class SyncedRecords(Protocol):
+    """In place of a merged duplicate, each method gives the memory that absorbed it."""
+
+    def of_keys(
+        self, sql: Sql, catalogue: Catalogue, keys: Collection[int]
+    ) -> Mapping[int, Synced]:
+        """Those of these memories that a sync has seen."""
+
+    def begun_as(
+        self, sql: Sql, catalogue: Catalogue, drafts: Mapping[bytes, Draft]
+    ) -> Mapping[bytes, Synced | None]:
+        """The memory that each of these records became on any machine, or None if it is erased.
+
+        The keys are the caller's own. A record that is not known is left out.
+        """
+
+
+SYNCED = Service[SyncedRecords]("synced_records")
