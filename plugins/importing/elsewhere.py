@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from hipocampo import Catalogue, Memory, Sql, labels
 from hipocampo.plugins.importing.entries import Batch, Entry
-from hipocampo.services.rows import placeless
+from hipocampo.services.rows import Resource, placeless
 from hipocampo.services.synced import Synced
 
 _MOST_RESOURCES = 50
@@ -35,14 +35,21 @@ class Elsewhere:
         fresh: Sequence[Entry],
         earlier: Iterable[Memory],
     ) -> None:
-        self.copies = _copies(catalogue, fresh, batch.other_sources)
+        parts = [each for each in batch.entries if each.is_part]
+        self.copies = _copies(catalogue, [*fresh, *parts], batch.other_sources)
         self.begun_as: Mapping[bytes, Synced | None] = {}
         """By an entry's digest, the memory that it once was, or None if that is erased."""
         self._synced: Mapping[int, Synced] = {}
-        if batch.synced and (drafts := {e.digest: e.draft for e in fresh if not e.versions}):
+        if batch.synced:
+            drafts = {each.digest: each.draft for each in fresh if not each.versions}
             self.begun_as = batch.synced.begun_as(sql, catalogue, drafts)
             changed = [each.key for each in earlier if each.version > 1]
             self._synced = batch.synced.of_keys(sql, catalogue, changed)
+
+    def host(self, memory: Memory) -> Memory:
+        """The memory itself, or else the copy from its own file that a sync merged it into."""
+        synced, file = self._synced.get(memory.key), memory.metadata.get("file")
+        return synced.memory if synced and synced.memory.metadata.get("file") == file else memory
 
     def successor(self, entry: Entry, earlier: Memory) -> Synced | None:
         """What became of an entry's earlier memory, if nothing but imports has changed it."""
@@ -50,9 +57,18 @@ class Elsewhere:
         # Only the name of its file shows that a duplicate was merged into a copy of itself.
         if not synced or (earlier.status == "merged" and not file):
             return None
-        is_its_own = synced.memory.metadata.get("file") == file
-        same_project = labels.key(synced.memory.project or "") == labels.key(earlier.project or "")
-        return synced if is_its_own and same_project and is_untouched(synced) else None
+        projects = {labels.key(each.project or "") for each in (synced.memory, entry.draft)}
+        is_its_own = synced.memory.metadata.get("file") == file and len(projects) == 1
+        return synced if is_its_own and is_untouched(synced) else None
+
+
+def is_copy(entry: Entry, memory: Memory) -> bool:
+    """Whether a live memory says the same, but came from another copy of the source."""
+    return (
+        memory.status == entry.status == "live"
+        and Resource.named_by(memory) != Resource.named_by(entry.draft)
+        and placeless(memory).fingerprint() == placeless(entry.draft).fingerprint()
+    )
 
 
 def is_untouched(synced: Synced) -> bool:

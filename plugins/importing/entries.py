@@ -29,6 +29,8 @@ class Entry:
     former_origin: bytes | None = None
     former_digest: bytes | None = None
     """The digest under which it may have been imported: read otherwise, renamed or since edited."""
+    former_id: str = ""
+    """The earlier memory, if another machine imported it, so that it has no digest here."""
     replaces_version: int = 0
     """A version of that earlier memory which holds no edit by the user."""
     is_part: bool = False

@@ -8,7 +8,7 @@ from typing import Any
 
 from hipocampo import Memory, Sql, Writer
 from hipocampo.plugins.importing import NAME, marks
-from hipocampo.plugins.importing.matching import note_erasure
+from hipocampo.plugins.importing.ledger import note_erasure
 from hipocampo.services.rows import ROW_STORE, ROWS, Resource
 
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from hipocampo import Catalogue, Memory, Sql
-from hipocampo.plugins.importing.elsewhere import Elsewhere, is_untouched
-from hipocampo.plugins.importing.entries import Batch, Earlier, Entry
+from hipocampo.plugins.importing.elsewhere import Elsewhere, is_copy, is_untouched
+from hipocampo.plugins.importing.entries import Batch, Entry
 from hipocampo.plugins.importing.histories import Histories, state
 from hipocampo.plugins.importing.keeping_out import Erased
-
-_ERASED = -1  # This replaces the version in the table `imported`.
+from hipocampo.plugins.importing.ledger import ERASED, ledger
 
 
 @dataclass
@@ -56,7 +54,7 @@ class Matcher:
             if (row := self._by_digest.get(entry.digest))
             and (entry.former_origin or row.origin is None)
             and entry.origin
-            and row.version != _ERASED
+            and row.version != ERASED
             and row.origin != entry.origin
         ]
         """Unchanged entries that were imported under another origin."""
@@ -64,6 +62,7 @@ class Matcher:
         origins = [name for each in fresh for name in (each.origin, each.former_origin) if name]
         self._by_origin = {row.origin: row for row in ledger(sql, "origin", origins)}
         known = [*ids, *(row.id for row in (*rows, *self._by_origin.values()))]
+        known += [each.former_id for each in entries if each.former_id]
         found = catalogue.where("id = ANY(%(ids)s)", ids=known) if known else []
         self._by_id = {memory.id: memory for memory in found}
         self.taken = {*self._by_id, *(row.id for row in ledger(sql, "id", ids))}
@@ -104,7 +103,7 @@ class Matcher:
         row = self._by_digest.get(entry.digest) or self._by_digest.get(entry.former_digest)
         # Version 0 only reserves an id. With any other, a missing memory has been erased, even
         # if this plugin was switched off then and could not mark the row.
-        if row is None or row.version == 0 or (row.version != _ERASED and row.id in self._by_id):
+        if row is None or row.version == 0 or (row.version != ERASED and row.id in self._by_id):
             plan = self._match(entry)
             if plan.outcome == "present" or not self._erased.covers(entry, plan.memory):
                 return plan
@@ -115,13 +114,18 @@ class Matcher:
             memory = self._by_id.get(row.id)
             if memory is None:
                 return Plan(entry, "added", id=row.id)
+            if entry.is_part:
+                memory = self._elsewhere.host(memory)
             # A part that an import retired comes back when its file has it again.
             is_back = entry.is_part and memory.version == row.version and memory.status != "live"
             if is_back or _has_left_its_file(entry, memory) or memory.key in self._undone:
-                return _change(entry, memory)
+                return _change(entry, self._elsewhere.copies.get(entry.digest, memory))
             return Plan(entry, "present", memory, memory.id, noted=True)
         if plan := self._under_former_digest(entry):
             return plan
+        former = self._by_id.get(entry.former_id)
+        if former and former.status == "live" and former.version == entry.replaces_version:
+            return _change(entry, former)
         row = self._by_origin.get(entry.origin) or self._under_former_origin(entry)
         earlier = self._by_id.get(row.id) if row else None
         if earlier and earlier.key in self._undone:
@@ -196,97 +200,6 @@ def _has_left_its_file(entry: Entry, memory: Memory) -> bool:
 def _change(entry: Entry, memory: Memory) -> Plan:
     if state(memory) == (entry.draft.fingerprint(), entry.status):
         return Plan(entry, "present", memory, memory.id, noted=True)
+    if is_copy(entry, memory):
+        return Plan(entry, "present", memory, memory.id)
     return Plan(entry, "added" if memory.status == "deleted" else "updated", memory, memory.id)
-
-
-def ledger(sql: Sql, column: str, values: list[Any]) -> list[Any]:
-    """The rows of the table `imported` that have one of the values in that column."""
-    if not values:
-        return []
-    return sql.all(
-        f"""SELECT digest, origin, id, version FROM hipocampo.imported
-            WHERE namespace = %(namespace)s AND {column} = ANY(%(values)s)""",
-        values=values,
-    )
-
-
-def is_same_source(sql: Sql, batches: Iterable[Batch]) -> bool:
-    """Whether at least half of the records that are known by a former origin are unchanged."""
-    known = unchanged = 0
-    for batch in batches:
-        digests = {each.former_origin: each.digest for each in batch.entries if each.former_origin}
-        for row in ledger(sql, "origin", list(digests)):
-            known += 1
-            unchanged += row.digest == digests[row.origin]
-    return unchanged > 0 and 2 * unchanged >= known
-
-
-def rename_origins(sql: Sql, entries: Sequence[Entry]) -> None:
-    """Note the present origin of unchanged records, so that their next change is an update."""
-    _drop_origins(sql, entries)
-    sql.run_each(
-        """UPDATE hipocampo.imported SET origin = %(origin)s
-           WHERE namespace = %(namespace)s AND digest = %(digest)s""",
-        ({"origin": each.origin, "digest": each.digest} for each in entries),
-    )
-
-
-def note_retirement(sql: Sql, retired: Sequence[Earlier]) -> None:
-    """Record that an import made these memories' latest versions, by retiring them."""
-    sql.run_each(
-        """UPDATE hipocampo.imported SET version = %(version)s
-           WHERE namespace = %(namespace)s AND digest = %(digest)s""",
-        ({"digest": each.digest, "version": each.version} for each in retired),
-    )
-
-
-def note_erasure(sql: Sql, memory_id: str) -> list[bytes]:
-    """Mark a memory's records as erased, and return their digests."""
-    return sql.column(
-        f"""UPDATE hipocampo.imported SET origin = NULL, version = {_ERASED}
-            WHERE namespace = %(namespace)s AND id = %(id)s RETURNING digest""",
-        id=memory_id,
-    )
-
-
-def note(sql: Sql, plans: Sequence[Plan]) -> None:
-    """Remember which memory each of these records became."""
-    _drop_origins(sql, (plan.entry for plan in plans))
-    sql.run_each(
-        """DELETE FROM hipocampo.imported
-           WHERE namespace = %(namespace)s AND origin = %(origin)s AND id = %(id)s""",
-        (
-            {"origin": plan.entry.former_origin, "id": plan.id}
-            for plan in plans
-            if plan.entry.former_origin and plan.outcome == "updated"
-        ),
-    )
-    if replaced := [plan.entry.former_digest for plan in plans if plan.entry.replaces_version]:
-        sql.run(
-            """DELETE FROM hipocampo.imported
-               WHERE namespace = %(namespace)s AND digest = ANY(%(replaced)s)""",
-            replaced=replaced,
-        )
-    sql.insert(
-        "hipocampo.imported",
-        (
-            {
-                "digest": plan.entry.digest,
-                "origin": plan.entry.origin,
-                "id": plan.id,
-                "version": plan.memory.version if plan.memory else 0,
-            }
-            for plan in plans
-        ),
-        "ON CONFLICT (namespace, digest) DO UPDATE SET version = excluded.version",
-    )
-
-
-def _drop_origins(sql: Sql, entries: Iterable[Entry]) -> None:
-    """Delete the rows that hold these entries' origins, since an origin names only one record."""
-    if origins := [each.origin for each in entries if each.origin]:
-        sql.run(
-            """DELETE FROM hipocampo.imported
-               WHERE namespace = %(namespace)s AND origin = ANY(%(origins)s)""",
-            origins=origins,
-        )

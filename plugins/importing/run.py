@@ -23,8 +23,8 @@ from hipocampo.plugins.importing.choosing import IMPORTERS, NOTES, choose
 from hipocampo.plugins.importing.conversations import Conversations
 from hipocampo.plugins.importing.finding import Found, Transcript
 from hipocampo.plugins.importing.history import notes_among
+from hipocampo.plugins.importing.ledger import is_same_source
 from hipocampo.plugins.importing.loading import Load, rehearse
-from hipocampo.plugins.importing.matching import is_same_source
 from hipocampo.plugins.importing.report import Report, Tally
 from hipocampo.plugins.importing.screening import screened_text
 from hipocampo.plugins.importing.staging import Stage

@@ -10,13 +10,8 @@ from typing import Any
 from hipocampo import InvalidInput, Kernel, Memory, Sql, Writer
 from hipocampo.plugins.importing import NAME
 from hipocampo.plugins.importing.entries import Batch, Earlier
-from hipocampo.plugins.importing.matching import (
-    Matcher,
-    Plan,
-    note,
-    note_retirement,
-    rename_origins,
-)
+from hipocampo.plugins.importing.ledger import note, note_retirement, rename_origins
+from hipocampo.plugins.importing.matching import Matcher, Plan
 from hipocampo.services.export_jsonl import renumbered
 from hipocampo.services.rows import ROW_STORE, ROWS, Row, RowStore
 

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from hipocampo import Memories, Memory
 from hipocampo.plugins.importing import elsewhere, marks, resemblance
 from hipocampo.plugins.importing.entries import Earlier, Entry, hashed
-from hipocampo.plugins.importing.matching import ledger
+from hipocampo.plugins.importing.ledger import ledger
 from hipocampo.plugins.importing.report import Tally
 from hipocampo.services.synced import SYNCED
 
@@ -57,6 +57,7 @@ class _Departed:
     """Its memory as the import left it."""
     is_live: bool
     is_untouched: bool
+    is_synced: bool
 
     @property
     def texts(self) -> set[str]:
@@ -74,11 +75,18 @@ class Succession:
 
     def of_parts(self, file: SplitFile, parts: Sequence[Entry]) -> list[Entry]:
         """Return the parts that replace earlier ones. The other earlier ones join `leaving`."""
-        departed = list(self._departed(self._earlier_parts(file), but_for_project=True))
+        departed = list(self._departed(self._earlier_parts(file), are_parts=True))
         whole = [each for each in departed if not each.imported.metadata.get("part")]
         earlier = [each for each in departed if each.imported.metadata.get("part")]
         fresh = list(self._fresh(parts)) if earlier else []
         heirs = list(self._unchanged(fresh, earlier))
+        # After a sync, a memory may say what the file does although no import here wrote it.
+        said = {(each.draft.content, each.draft.metadata.get("part")) for each in parts}
+        self._taken.update(
+            each.earlier.id
+            for each in earlier
+            if each.is_synced and (each.imported.content, each.imported.metadata["part"]) in said
+        )
         heirs += self._edited(fresh, earlier, Counter(), _SAME_PART, lead=0)
         for each in (*whole, *earlier):
             if each.is_live and each.is_untouched and each.earlier.id not in self._taken:
@@ -146,8 +154,8 @@ class Succession:
                 if row.origin == hashed(str(path)) and not os.path.lexists(path):
                     yield row
 
-    def _departed(self, rows: Iterable[Any], but_for_project: bool = False) -> Iterator[_Departed]:
-        """With `but_for_project`, a move to another project, as in a rename, is not an edit."""
+    def _departed(self, rows: Iterable[Any], are_parts: bool = False) -> Iterator[_Departed]:
+        """For parts, neither a move to another project nor an import elsewhere is an edit."""
         catalogue = self._memories.catalogue
         latest, staying = dict[int, Any](), set[int]()
         for row in rows:
@@ -157,16 +165,16 @@ class Succession:
                 latest[row.key] = row
         for keys in _pages(key for key in latest if key not in staying):
             stored, history = catalogue.by_keys(keys), catalogue.history(keys)
-            by_imports = catalogue.left_by_an_undone_import(keys) | self._imported_elsewhere(keys)
+            synced = self._imported_elsewhere(keys) if are_parts else set()
+            by_imports = catalogue.left_by_an_undone_import(keys) | synced
             for key in (each for each in keys if each in stored):
                 memory, row = stored[key], latest[key]
                 versions = {v.version: v for v in history.get(key, []) if key not in by_imports}
                 imported = versions.get(row.version, memory)
-                now = memory.replace(project=imported.project) if but_for_project else memory
+                now = memory.replace(project=imported.project) if are_parts else memory
                 earlier = Earlier(row.digest, memory.id, memory.version)
-                yield _Departed(
-                    earlier, imported, memory.status == "live", now.same_state(imported)
-                )
+                is_live, is_untouched = memory.status == "live", now.same_state(imported)
+                yield _Departed(earlier, imported, is_live, is_untouched, key in synced)
 
     def _imported_elsewhere(self, keys: list[int]) -> set[int]:
         """Those of these memories that nothing but imports has changed, on any machine."""
@@ -187,7 +195,7 @@ class Succession:
 
     def _unchanged(self, fresh: Iterable[Entry], departed: Sequence[_Departed]) -> Iterator[Entry]:
         by_text = defaultdict[str, list[_Departed]](list)
-        for each in departed:
+        for each in sorted(departed, key=lambda each: not each.is_live):
             for text in each.texts:
                 by_text[text].append(each)
         for entry in fresh:
@@ -206,9 +214,7 @@ class Succession:
     ) -> list[Entry]:
         new = [each for each in fresh if not each.replaces_version]
         old = [
-            d
-            for d in departed
-            if d.is_live and d.is_untouched and d.earlier.id not in self._taken and d.earlier.digest
+            d for d in departed if d.is_live and d.is_untouched and d.earlier.id not in self._taken
         ]
         if not new or not old:
             return []
@@ -225,6 +231,7 @@ class Succession:
     def _inherit(self, entry: Entry, departed: _Departed) -> Entry:
         self._taken.add(departed.earlier.id)
         entry.former_digest = departed.earlier.digest
+        entry.former_id = "" if departed.earlier.digest else departed.earlier.id
         entry.replaces_version = departed.earlier.version if departed.is_untouched else -1
         return entry
 

@@ -11,10 +11,13 @@ from functools import cache, partial
 
 from hipocampo import Memory, Writer, labels
 from hipocampo.plugins.commands.sync import states
-from hipocampo.plugins.commands.sync.links import Links, record_name, stored
+from hipocampo.plugins.commands.sync.links import Link, Links, record_name, stored
 from hipocampo.plugins.commands.sync.receiving import Outcome
 from hipocampo.plugins.commands.sync.records import OWNER
 from hipocampo.services.conversations import TARGET
+
+_IMPORTS = """SELECT key FROM hipocampo.memories
+              WHERE namespace = %(namespace)s AND status = 'live' AND metadata ? 'resource_id'"""
 
 
 def mend(writer: Writer, outcome: Outcome) -> None:
@@ -89,29 +92,38 @@ def _merge_repeats(writer: Writer, added: Sequence[int]) -> None:
 
 
 def _join_imports(writer: Writer, changed: Sequence[int]) -> None:
-    """Two machines that first imported different versions of a record gave it different names."""
-    catalogue = writer.catalogue
-    arrived = catalogue.where(
-        "key = ANY(%(keys)s) AND status = 'live' AND metadata ? 'resource_id'", keys=list(changed)
-    )
-    if not arrived:
+    """Two machines may reach one version of a record by different routes, and so by two names."""
+    sql, catalogue = writer.sql, writer.catalogue
+    keys = sql.column(f"{_IMPORTS} AND key = ANY(%(keys)s)", keys=list(changed))
+    if not (arrived := stored(sql, catalogue, "key = ANY(%(keys)s)", keys=keys) if keys else []):
         return
-    history = catalogue.history([each.key for each in arrived if "file" in each.metadata])
-    names = {
-        record_name(version): memory.key
-        for memory in arrived
-        for version in (*history.get(memory.key, []), memory)
-    }
-    twins = stored(writer.sql, catalogue, "root = ANY(%(roots)s)", roots=list(names))
-    for twin in (e for e in twins if names.get(e.name, e.memory.key) != e.memory.key):
-        now = catalogue.by_keys([twin.memory.key, names[twin.name]])
-        own, other = now[twin.memory.key], now[names[twin.name]]
-        if {own.status, other.status} != {"live"} or own.is_distinct_from(other):
-            continue
-        if record_name(own) == record_name(other):
-            _merge(writer, list(now))
-        elif record_name(own) == twin.name:  # The other has moved on from this very text.
-            writer.revise(own, status="retired", replaced_by=other.id)
+    roots = [record_name(each.memory) for each in arrived]
+    others = stored(sql, catalogue, "root = ANY(%(roots)s)", roots=roots)
+    edited = [each for each in arrived if len(each.edits) > 1 and "file" in each.memory.metadata]
+    if files := [str(each.memory.metadata["file"]) for each in edited]:
+        condition = f"key IN ({_IMPORTS} AND metadata ->> 'file' = ANY(%(files)s))"
+        others += stored(sql, catalogue, condition, files=files)
+    same: dict[str, dict[int, Link]] = defaultdict(dict)
+    for link in (each for each in (*arrived, *others) if each.memory.status == "live"):
+        same[record_name(link.memory)][link.memory.key] = link
+    for name in dict.fromkeys(roots):
+        if len(same[name]) > 1:
+            _merge(writer, list(same[name]))
+    by_file = defaultdict(list)
+    for link in (each for each in others if len(each.edits) == 1):
+        by_file[str(link.memory.metadata.get("file"))].append(link)
+    for link, file in zip(edited, files, strict=True):
+        _retire_earlier_copies(writer, link, by_file[file])
+
+
+def _retire_earlier_copies(writer: Writer, link: Link, others: Sequence[Link]) -> None:
+    """Another machine began with a version of the file that this memory has left behind."""
+    for copy in (each for each in others if link.has_said(each.memory)):
+        now = writer.catalogue.by_keys([copy.memory.key, link.memory.key])
+        old, new = now[copy.memory.key], now[link.memory.key]
+        one_project = labels.key(old.project or "") == labels.key(new.project or "")
+        if one_project and old.status == new.status == "live" and not old.is_distinct_from(new):
+            writer.revise(old, status="retired", replaced_by=new.id)
 
 
 def _merge(writer: Writer, keys: Sequence[int]) -> None:

@@ -63,6 +63,8 @@ class Receiver:
     def _join(
         self, links: list[Link], records: list[Record], erased: Collection[str]
     ) -> list[Change]:
+        for link in links if self._scope.project else ():
+            _drop_unseen_edits(link, records)
         changes = join(links, records, erased)
         touched = [each for each in changes if each.records or not each.is_known]
         if not all(map(self._is_within_reach, touched)):
@@ -188,6 +190,18 @@ class Receiver:
             outcome.moved.append(new.key)
             merged = [each for each in (old, new) if each and each.status == "merged"]
             outcome.hosts.update(each.replaced_by for each in merged if each.replaced_by)
+
+
+def _drop_unseen_edits(link: Link, records: Sequence[Record]) -> None:
+    """If a note lives on in a team, the team's text returns, and not one removed here unseen."""
+    for record in (each for each in records if each.memory == link.name == root_of(link.name)):
+        is_live = states.value(record.marks, "standing", states.LIVE)["status"] == "live"
+        is_later = states.count(record.marks, "standing") > states.count(link.marks, "standing")
+        is_back = (is_live and is_later) or states.is_overruled(record.marks, record.edits)
+        is_behind = record.edits == link.edits[:-1][: len(record.edits)]
+        if link.memory.status != "live" and is_back and is_behind:
+            link.edits = record.edits[:-1]  # The last one then arrives as news.
+            link.marks.pop("standing", None)
 
 
 def _unchanged(link: Link) -> Change:

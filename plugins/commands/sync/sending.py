@@ -123,7 +123,7 @@ def _for_team(
         return None
     if memory.status == "live":
         return link
-    if memory.status == "deleted" and joined_at and memory.changed_at < joined_at:
+    if joined_at and memory.changed_at < joined_at:
         return None
     depths = [e.depth for e in held if e.name == link.name and e.continues_in(edits)]
     depth = max((each for each in depths if edits[each - 1] in link.numbers), default=0)

@@ -120,15 +120,16 @@ def test_an_older_checkout_leaves_one_version_of_a_rule(machines, load, had_it):
 
 
 @EDITED
-def test_an_import_keeps_what_a_user_wrote_on_another_machine(machines, load, name):
+@pytest.mark.parametrize("change", [{"content": "Really in May"}, {"pinned": True}])
+def test_an_import_keeps_what_a_user_did_on_another_machine(machines, load, name, change):
     a, b, _ = machines
     load(a, name)
     load(b, name)
     settle([a, b])
-    a.update(a.stored()[0].id, content="Really in May")
+    changed = a.update(a.stored()[0].id, **change).memory
     settle([a, b])
     load(b, name, "June")
-    assert "Really in May" in b.texts()
+    assert (changed.content, changed.pinned) in [(e.content, e.pinned) for e in b.stored("live")]
 
 
 @EDITED
@@ -145,6 +146,16 @@ def test_a_new_machine_may_begin_with_a_later_version(machines, load, name, mont
         load(machine, name, "October")
         settle([a, b])
         assert months([a, b]) == ["October"]
+
+
+def test_a_note_that_came_by_sync_and_has_changed_ends_as_one(machines, load):
+    a, b, _ = machines
+    load(a, "boiler.md")
+    for machine in (b, a):
+        settle([a, b])
+        load(machine, "boiler.md", "May")
+    settle([a, b])
+    assert months([a, b]) == ["May"]
 
 
 def test_a_note_that_two_machines_began_apart_follows_either(machines, load):
@@ -187,7 +198,7 @@ def test_an_import_that_was_undone_before_it_travelled_takes_nothing(machines, l
         load(b, name)
 
 
-@pytest.mark.parametrize("action", ["delete", "erase"])
+@pytest.mark.parametrize("action", ["delete", "erase", "supersede"])
 def test_what_was_removed_before_joining_a_team_stays_with_the_team(
     machines, load, action, tmp_path
 ):
@@ -196,9 +207,10 @@ def test_what_was_removed_before_joining_a_team_stays_with_the_team(
     a.sync(**SHOP)
     load(b, "notes.csv")
     b.sync(tmp_path / "own")
-    getattr(b, action)(b.stored()[0].id)
+    successor = [b.note("My own way", project="mine")] if action == "supersede" else []
+    getattr(b, action)(b.stored()[0].id, *successor)
     settle([b, a], **SHOP)
-    assert (len(a.texts()), b.texts()) == (1, [])
+    assert (len(a.texts()), len(b.texts())) == (1, len(successor))
 
 
 @pytest.mark.parametrize("has_joined", [False, True])

@@ -270,3 +270,15 @@ def test_git_merges_what_two_clones_add_and_erase(kernel, tmp_path):
         assert machine.texts() == ["From a", "From b", "Note Three"]
         assert "Note One" not in contents(machine.folder)
         assert "Note Two" not in contents(machine.folder)
+
+
+def test_a_note_that_the_team_restores_comes_back_without_an_unseen_edit(team, folder):
+    a, b = team
+    a.update(id := a.find("Run the tests with -x").id, content="Private doubts")
+    a.delete(id)
+    a.sync(**SHOP)
+    b.undo(b.sync(**SHOP)["operation"])
+    settle([b, a], **SHOP)
+    assert a.texts() == b.texts() == ["Run the tests with -x"]
+    assert "Private doubts" in [each.content for each in a.history(id)]
+    assert "Private" not in contents(folder)
