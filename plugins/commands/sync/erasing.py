@@ -109,8 +109,7 @@ def _withdraw(scope: Scope, names: Sequence[str], writer: Writer) -> list[Link]:
     links = [
         link
         for link in _covered(writer, set(names))
-        if scope.covers(link.memory.target, link.memory.memory_type, link.memory.project)
-        and not states.value(link.marks, "withdrawn")
+        if scope.covers(link.memory) and not states.value(link.marks, "withdrawn")
     ]
     for link in links:
         states.put(link.marks, "withdrawn", True)

@@ -74,12 +74,9 @@ class Receiver:
 
     def _is_within_reach(self, change: Change) -> bool:
         """A concurrent version takes its rival's project, which may be another by now."""
-        if change.link and not self._covers(change.link.memory):
+        if change.link and not self._scope.covers(change.link.memory):
             return False
         return self._scope.has_project(states.value(change.marks, "project"))
-
-    def _covers(self, memory: Memory) -> bool:
-        return self._scope.covers(memory.target, memory.memory_type, memory.project)
 
     def _distrust(self, changes: Sequence[Change]) -> None:
         """Let nobody else put words behind the user's pin, or reach outside the project."""
@@ -89,7 +86,7 @@ class Receiver:
             before, marks = change.link.marks if change.link else {}, dict(change.marks)
             successor = named.get(standing["replaced_by"])
             moved = marks.get("standing") != before.get("standing")
-            if moved and successor and not self._covers(successor):
+            if moved and successor and not self._scope.covers(successor):
                 marks["standing"] = [marks["standing"][0], standing | {"replaced_by": None}]
             is_back = moved and change.link and change.link.memory.status != "live"
             unpinned = states.value(before, "team_pin") and not states.value(marks, "team_pin")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from typing import Any
 
-from hipocampo import labels
+from hipocampo import Draft, labels
 from hipocampo.services.conversations import TARGET
 
 NOTES, PROFILE, CONVERSATIONS = "notes", "profile", "conversations"
@@ -12,6 +14,21 @@ _PROFILE_TARGET = "memory_items"
 _KIND = f"""CASE WHEN target = '{TARGET}' THEN '{CONVERSATIONS}'
                  WHEN target = '{_PROFILE_TARGET}' OR memory_type = '{PROFILE}' THEN '{PROFILE}'
                  ELSE '{NOTES}' END"""
+
+# An import gives these a project, but they are one person's: the files of rules that stay out of
+# git, and the notes in which Claude Code describes its user.
+_PERSONAL_FILE = r"(^|/)(claude\.local|agents\.override)\.md$"
+_PERSONAL = f"""(metadata ? 'file' AND (coalesce(metadata ->> 'file', '') ~* '{_PERSONAL_FILE}'
+                 OR metadata @> '{{"type": "user"}}'
+                 OR metadata @> '{{"metadata": {{"type": "user"}}}}'))"""
+
+
+def _is_personal(metadata: dict[str, Any]) -> bool:
+    headers = (each for each in (metadata, metadata.get("metadata")) if isinstance(each, dict))
+    return "file" in metadata and (
+        bool(re.search(_PERSONAL_FILE, str(metadata["file"]), re.IGNORECASE))
+        or any(each.get("type") == "user" for each in headers)
+    )
 
 
 def kind_of(target: str, memory_type: str) -> str:
@@ -36,11 +53,15 @@ class Scope:
     def has_project(self, project: str | None) -> bool:
         return not self.project or labels.key(project or "") == labels.key(self.project)
 
-    def covers(self, target: str, memory_type: str, project: str | None) -> bool:
-        return kind_of(target, memory_type) in self.kinds and self.has_project(project)
+    def covers(self, memory: Draft) -> bool:
+        return (
+            kind_of(memory.target, memory.memory_type) in self.kinds
+            and self.has_project(memory.project)
+            and not (self.project and _is_personal(memory.metadata))
+        )
 
     @property
     def condition(self) -> str:
         """The same as `covers`, in SQL that takes the parameters `kinds` and `project`."""
-        project = labels.same("project", "project") if self.project else "true"
-        return f"{_KIND} = ANY(%(kinds)s::text[]) AND {project}"
+        teams = f"{labels.same('project', 'project')} AND NOT {_PERSONAL}"
+        return f"{_KIND} = ANY(%(kinds)s::text[]) AND {teams if self.project else 'true'}"

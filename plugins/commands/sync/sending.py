@@ -146,7 +146,7 @@ def _marks(link: Link, scope: Scope) -> records.Marks:
 def _must_go(link: Link, scope: Scope, held: Sequence[Line]) -> bool:
     memory, own = link.memory, {each.digest for each in held if each.name == link.name}
     return (
-        scope.covers(memory.target, memory.memory_type, memory.project)
+        scope.covers(memory)
         and records.state_digest(link.edits, _marks(link, scope), memory.mentioned_at) not in own
         and not states.erased_as(link.name, link.edits, {e.name for e in held if not e.depth})
     )

@@ -10,6 +10,7 @@ from sync_support import FACT, Machine, contents, files, forged, plant, records,
 
 from hipocampo import InvalidInput
 from hipocampo.plugins.commands.sync import folder as sync_folder
+from hipocampo.plugins.importing.run import import_source
 
 SHOP = {"project": "shop"}
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -282,3 +283,32 @@ def test_a_note_that_the_team_restores_comes_back_without_an_unseen_edit(team, f
     assert a.texts() == b.texts() == ["Run the tests with -x"]
     assert "Private doubts" in [each.content for each in a.history(id)]
     assert "Private" not in contents(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "is_shared"),
+    [
+        ("CLAUDE.local.md", "", False),
+        ("api/agents.override.md", "", False),
+        ("role.md", "---\ntype: user\n---\n", False),
+        ("role.md", "---\nmetadata:\n  type: user\n---\n", False),
+        ("role.md", "---\ntype: project\n---\n", True),
+        ("CLAUDE.md", "", True),
+    ],
+)
+@pytest.mark.parametrize("has_link", [False, True])
+def test_one_persons_files_reach_their_machines_but_no_team(
+    machines, folder, tmp_path, name, header, is_shared, has_link
+):
+    a, b, laptop = machines
+    path = tmp_path / "work" / name
+    path.parent.mkdir(parents=True)
+    path.write_text(f"{header}My sandbox is on port 4100.")
+    import_source(a.memories, tmp_path / "work", **SHOP)
+    if has_link:
+        settle([a, laptop], folder=tmp_path / "own")
+        assert len(laptop.texts()) == 1
+    settle([a, b], **SHOP)
+    assert ("sandbox" in contents(folder), len(b.texts())) == (is_shared, is_shared)
+    warnings = a.call("preview_erasure", {"id": a.stored()[0].id}).data["warnings"]
+    assert any(str(folder) in each for each in warnings) == is_shared
