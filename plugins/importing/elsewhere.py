@@ -73,7 +73,14 @@ def is_copy(entry: Entry, memory: Memory) -> bool:
 
 def is_untouched(synced: Synced) -> bool:
     """Whether an import may overwrite it, because it holds nothing that a user did."""
-    return synced.is_as_imported and synced.memory.status == "live" and not synced.memory.pinned
+    memory = synced.memory
+    stands_by_imports = memory.status == "live" or has_left_its_file(memory)
+    return synced.is_as_imported and stands_by_imports and not memory.pinned
+
+
+def has_left_its_file(memory: Memory) -> bool:
+    """Only an import retires a memory that has no successor, and never had one."""
+    return memory.status == "retired" and not memory.replaced_by and not memory.ended_at
 
 
 def _copies(

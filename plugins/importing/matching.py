@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hipocampo import Catalogue, Memory, Sql
-from hipocampo.plugins.importing.elsewhere import Elsewhere, is_copy, is_untouched
+from hipocampo.plugins.importing.elsewhere import (
+    Elsewhere,
+    has_left_its_file,
+    is_copy,
+    is_untouched,
+)
 from hipocampo.plugins.importing.entries import Batch, Entry
 from hipocampo.plugins.importing.histories import Histories, state
 from hipocampo.plugins.importing.keeping_out import Erased
@@ -117,14 +122,13 @@ class Matcher:
             if entry.is_part:
                 memory = self._elsewhere.host(memory)
             # A part that an import retired comes back when its file has it again.
-            is_back = entry.is_part and memory.version == row.version and memory.status != "live"
-            if is_back or _has_left_its_file(entry, memory) or memory.key in self._undone:
+            if (entry.is_part and has_left_its_file(memory)) or memory.key in self._undone:
                 return _change(entry, self._elsewhere.copies.get(entry.digest, memory))
             return Plan(entry, "present", memory, memory.id, noted=True)
         if plan := self._under_former_digest(entry):
             return plan
         former = self._by_id.get(entry.former_id)
-        if former and former.status == "live" and former.version == entry.replaces_version:
+        if former and former.version == entry.replaces_version:
             return _change(entry, former)
         row = self._by_origin.get(entry.origin) or self._under_former_origin(entry)
         earlier = self._by_id.get(row.id) if row else None
@@ -159,7 +163,7 @@ class Matcher:
             return Plan(entry, "erased", noted=True)
         memory, untouched = synced.memory, is_untouched(synced)
         # The parts of a file are as its latest import found them, on whichever machine.
-        if _has_left_its_file(entry, memory):
+        if entry.is_part and has_left_its_file(memory):
             return _change(entry, memory)
         if entry.is_part and untouched:
             return None
@@ -190,11 +194,6 @@ class Matcher:
         if shared == len(entry.versions):
             return Plan(entry, "present", stored, stored.id, noted=True)
         return Plan(entry, "updated", stored, stored.id, False, shared, keeps_relations)
-
-
-def _has_left_its_file(entry: Entry, memory: Memory) -> bool:
-    """Only an import retires a part without a successor."""
-    return entry.is_part and memory.status == "retired" and not memory.replaced_by
 
 
 def _change(entry: Entry, memory: Memory) -> Plan:

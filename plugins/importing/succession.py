@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from hipocampo.plugins.importing import elsewhere, marks, resemblance
 from hipocampo.plugins.importing.entries import Earlier, Entry, hashed
 from hipocampo.plugins.importing.ledger import ledger
 from hipocampo.plugins.importing.report import Tally
-from hipocampo.services.synced import SYNCED
+from hipocampo.services.synced import SYNCED, Synced
 
 MOST_COMPARED = 500
 """The most new records, and the most departed ones, that are compared word by word."""
@@ -156,32 +157,47 @@ class Succession:
 
     def _departed(self, rows: Iterable[Any], are_parts: bool = False) -> Iterator[_Departed]:
         """For parts, neither a move to another project nor an import elsewhere is an edit."""
-        catalogue = self._memories.catalogue
+        catalogue, gone = self._memories.catalogue, self._gone(rows)
+        for keys in _pages(gone):
+            stored, history = catalogue.by_keys(keys), catalogue.history(keys)
+            linked = self._synced(keys) if are_parts else {}
+            synced = {key for key, each in linked.items() if elsewhere.is_untouched(each)}
+            by_imports = catalogue.left_by_an_undone_import(keys) | synced
+            for key in (each for each in keys if each in stored):
+                memory, row = stored[key], gone[key]
+                versions = {v.version: v for v in history.get(key, []) if key not in by_imports}
+                imported = versions.get(row.version, memory)
+                now = memory.replace(project=imported.project) if are_parts else memory
+                earlier = Earlier(row.digest, memory.id, memory.version)
+                # What a user did on another machine may have arrived as the first version here.
+                arrived_changed = not row.digest and key in linked and key not in synced
+                is_untouched = now.same_state(imported) and not arrived_changed
+                is_live = memory.status == "live"
+                yield _Departed(earlier, imported, is_live, is_untouched, key in synced)
+
+    def _gone(self, rows: Iterable[Any]) -> dict[int, Any]:
+        """By key, the latest row of each memory that stands for no record of the source."""
         latest, staying = dict[int, Any](), set[int]()
         for row in rows:
             if self._is_staged(row.digest) or self._is_staged(row.origin):
                 staying.add(row.key)
             elif row.version >= latest.get(row.key, row).version:
                 latest[row.key] = row
-        for keys in _pages(key for key in latest if key not in staying):
-            stored, history = catalogue.by_keys(keys), catalogue.history(keys)
-            synced = self._imported_elsewhere(keys) if are_parts else set()
-            by_imports = catalogue.left_by_an_undone_import(keys) | synced
-            for key in (each for each in keys if each in stored):
-                memory, row = stored[key], latest[key]
-                versions = {v.version: v for v in history.get(key, []) if key not in by_imports}
-                imported = versions.get(row.version, memory)
-                now = memory.replace(project=imported.project) if are_parts else memory
-                earlier = Earlier(row.digest, memory.id, memory.version)
-                is_live, is_untouched = memory.status == "live", now.same_state(imported)
-                yield _Departed(earlier, imported, is_live, is_untouched, key in synced)
+        if not latest:
+            return {}
+        # A sync may have put another machine's copy in a memory's place, and that copy then counts.
+        known = {*staying, *latest}
+        hosts = {
+            key: e.memory.key for page in _pages(known) for key, e in self._synced(page).items()
+        }
+        staying |= {hosts[key] for key in staying & hosts.keys()}
+        copies = {key for key, host in hosts.items() if host != key and host in known}
+        return {key: row for key, row in latest.items() if key not in staying and key not in copies}
 
-    def _imported_elsewhere(self, keys: list[int]) -> set[int]:
-        """Those of these memories that nothing but imports has changed, on any machine."""
+    def _synced(self, keys: Collection[int]) -> Mapping[int, Synced]:
         memories = self._memories
         records = memories.kernel.registry.service(SYNCED)
-        synced = records.of_keys(memories.sql, memories.catalogue, keys) if records else {}
-        return {key for key, each in synced.items() if elsewhere.is_untouched(each)}
+        return records.of_keys(memories.sql, memories.catalogue, keys) if records else {}
 
     def _fresh(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """The entries that no earlier import knows."""
@@ -195,11 +211,11 @@ class Succession:
 
     def _unchanged(self, fresh: Iterable[Entry], departed: Sequence[_Departed]) -> Iterator[Entry]:
         by_text = defaultdict[str, list[_Departed]](list)
-        for each in sorted(departed, key=lambda each: not each.is_live):
+        for each in departed:
             for text in each.texts:
                 by_text[text].append(each)
         for entry in fresh:
-            for each in by_text.get(_text(entry), []):
+            for each in sorted(by_text.get(_text(entry), []), key=partial(_distance, entry)):
                 if each.earlier.id not in self._taken and _same_day(entry, each):
                     yield self._inherit(entry, each)
                     break
@@ -244,6 +260,11 @@ def _digests(entry: Entry) -> list[bytes]:
 
 def _text(entry: Entry) -> str:
     return marks.body_of(entry.draft) if entry.has_title else entry.draft.content
+
+
+def _distance(entry: Entry, departed: _Departed) -> tuple[bool, bool]:
+    """Of those with the entry's text, a live one comes first, and then one with its title too."""
+    return not departed.is_live, departed.imported.content != entry.draft.content
 
 
 def _same_day(entry: Entry, departed: _Departed) -> bool:

@@ -42,8 +42,7 @@ class Link:
     @property
     def is_as_imported(self) -> bool:
         by_an_import = self.edits[-1:] in (self.edits[:1], [states.value(self.marks, "imported")])
-        unchanged = self.view["says"] == hashed(statement(self.memory))
-        return bool(Resource.named_by(self.memory)) and by_an_import and unchanged
+        return bool(Resource.named_by(self.memory)) and by_an_import
 
     def has_said(self, draft: Draft) -> bool:
         said = hashed(statement(placeless(draft)))
@@ -100,6 +99,13 @@ def stored(sql: Sql, catalogue: Catalogue, condition: str, **params: Any) -> lis
     )
     found = catalogue.by_keys(row.key for row in rows) if rows else {}
     return [Link(found[row.key], row.name, **row.state) for row in rows if row.key in found]
+
+
+def current(sql: Sql, catalogue: Catalogue, condition: str, **params: Any) -> list[Link]:
+    """Links with the edits made here since the last sync. They name no others, so save none."""
+    links = stored(sql, catalogue, condition, **params)
+    _note_all(sql, _unseen(catalogue, _stale(links)), names={})
+    return links
 
 
 def machine(sql: Sql) -> str:
@@ -191,14 +197,8 @@ class Links:
         return links + made
 
     def _refreshed(self, links: list[Link]) -> list[Link]:
-        stale = [e for e in links if (e.version, e.view) != (e.memory.version, view(e.memory))]
-        keys = [each.memory.key for each in stale if each.memory.version > each.version + 1]
-        history = self._catalogue.history(keys) if keys else {}
-        unseen = [
-            (link, version)
-            for link in stale
-            for version in (*history.get(link.memory.key, [])[link.version :], link.memory)
-        ]
+        stale = _stale(links)
+        unseen = _unseen(self._catalogue, stale)
         names = self._names_of(
             {
                 id
@@ -208,10 +208,7 @@ class Links:
             }
             | {id for link in stale for id in link.view["apart"]}
         )
-        revised = [v.key for _, v in unseen if v.version > 1 and Resource.named_by(v)]
-        imported = set(self._sql.all(_IMPORTED, keys=revised) if revised else ())
-        for link, version in unseen:
-            _note(link, version, names, (version.key, version.version) in imported)
+        _note_all(self._sql, unseen, names)
         self.save(stale)
         return links
 
@@ -224,6 +221,27 @@ class Links:
             ids=list(ids),
         )
         return {link.memory.id: link.name for link in self._found_or_made(keys)}
+
+
+def _stale(links: Sequence[Link]) -> list[Link]:
+    return [e for e in links if (e.version, e.view) != (e.memory.version, view(e.memory))]
+
+
+def _unseen(catalogue: Catalogue, stale: Sequence[Link]) -> list[tuple[Link, Memory]]:
+    keys = [each.memory.key for each in stale if each.memory.version > each.version + 1]
+    history = catalogue.history(keys) if keys else {}
+    return [
+        (link, version)
+        for link in stale
+        for version in (*history.get(link.memory.key, [])[link.version :], link.memory)
+    ]
+
+
+def _note_all(sql: Sql, unseen: Sequence[tuple[Link, Memory]], names: dict[str, str]) -> None:
+    revised = [v.key for _, v in unseen if v.version > 1 and Resource.named_by(v)]
+    imported = set(sql.all(_IMPORTED, keys=revised) if revised else ())
+    for link, version in unseen:
+        _note(link, version, names, (version.key, version.version) in imported)
 
 
 def _note(link: Link, version: Memory, names: dict[str, str], is_imported: bool) -> None:

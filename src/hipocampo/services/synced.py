@@ -24,7 +24,7 @@ class Synced(Protocol):
 
 
 class SyncedRecords(Protocol):
-    """In place of a merged duplicate, each method gives the memory that absorbed it."""
+    """In place of a duplicate or an earlier copy, each method gives the memory that took over."""
 
     def of_keys(
         self, sql: Sql, catalogue: Catalogue, keys: Collection[int]

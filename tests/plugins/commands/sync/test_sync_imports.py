@@ -185,6 +185,17 @@ def test_a_late_import_brings_back_nothing_that_was_corrected(machines, load, na
     assert months([a, b]) == (["May"] if action == "update" else [])
 
 
+@SCOPES
+def test_a_first_import_keeps_a_rule_that_arrived_corrected(machines, load, scope):
+    a, b, _ = machines
+    load(a, "CLAUDE.md")
+    corrected = a.update(a.stored()[0].id, content="Testing\n\nRun the slow suite in May.").memory
+    settle([a, b], **scope)
+    load(b, "CLAUDE.md")
+    settle([a, b], **scope)
+    assert a.texts() == b.texts() == [corrected.content]
+
+
 @pytest.mark.parametrize("name", SOURCES)
 @SCOPES
 def test_an_import_that_was_undone_before_it_travelled_takes_nothing(machines, load, name, scope):
