@@ -139,6 +139,8 @@ class Parts:
     """The whole file as an earlier release read it. Its memory gives way to the parts."""
     repository: str = ""
     """The repository that holds the file. The same `file` in any clone of it is the same file."""
+    includers: Sequence[str] = ()
+    """The files beside it that include it. A part that moved from one of them keeps its memory."""
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,12 @@ class Elsewhere:
             self.begun_as = batch.synced.begun_as(sql, catalogue, drafts)
             changed = [each.key for each in earlier if each.version > 1]
             self._synced = batch.synced.of_keys(sql, catalogue, changed)
+        known = (*self._synced.values(), *self.begun_as.values())
+        self._superseded = {each.memory.key for each in known if each and each.is_superseded}
+
+    def is_back(self, entry: Entry, memory: Memory) -> bool:
+        """Whether a file has a part again that an import, on any machine, had retired."""
+        return entry.is_part and _has_left_its_file(memory) and memory.key not in self._superseded
 
     def host(self, memory: Memory) -> Memory:
         """The memory itself, or else the copy from its own file that a sync merged it into."""
@@ -74,11 +80,11 @@ def is_copy(entry: Entry, memory: Memory) -> bool:
 def is_untouched(synced: Synced) -> bool:
     """Whether an import may overwrite it, because it holds nothing that a user did."""
     memory = synced.memory
-    stands_by_imports = memory.status == "live" or has_left_its_file(memory)
-    return synced.is_as_imported and stands_by_imports and not memory.pinned
+    has_left = _has_left_its_file(memory) and not synced.is_superseded
+    return synced.is_as_imported and (memory.status == "live" or has_left) and not memory.pinned
 
 
-def has_left_its_file(memory: Memory) -> bool:
+def _has_left_its_file(memory: Memory) -> bool:
     """Only an import retires a memory that has no successor, and never had one."""
     return memory.status == "retired" and not memory.replaced_by and not memory.ended_at
 

@@ -34,6 +34,8 @@ class Entry:
     replaces_version: int = 0
     """A version of that earlier memory which holds no edit by the user."""
     is_part: bool = False
+    is_overtaken: bool = False
+    """Whether an import elsewhere has reworded its memory, so that it counts as new here."""
     has_title: bool = False
     """Whether the text starts with a line that only says where the record stands."""
     wants_id: bool = False

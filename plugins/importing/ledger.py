@@ -94,7 +94,8 @@ def note(sql: Sql, plans: Sequence[Plan]) -> None:
             }
             for plan in plans
         ),
-        "ON CONFLICT (namespace, digest) DO UPDATE SET version = excluded.version",
+        """ON CONFLICT (namespace, digest)
+           DO UPDATE SET id = excluded.id, version = excluded.version""",
     )
 
 

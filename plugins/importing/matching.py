@@ -8,7 +8,6 @@ from typing import Any, Literal
 from hipocampo import Catalogue, Memory, Sql
 from hipocampo.plugins.importing.elsewhere import (
     Elsewhere,
-    has_left_its_file,
     is_copy,
     is_untouched,
 )
@@ -115,21 +114,22 @@ class Matcher:
         return Plan(entry, "erased", noted=True)
 
     def _match(self, entry: Entry) -> Plan:
-        if row := self._by_digest.get(entry.digest):
+        if not entry.is_overtaken and (row := self._by_digest.get(entry.digest)):
             memory = self._by_id.get(row.id)
             if memory is None:
                 return Plan(entry, "added", id=row.id)
             if entry.is_part:
                 memory = self._elsewhere.host(memory)
             # A part that an import retired comes back when its file has it again.
-            if (entry.is_part and has_left_its_file(memory)) or memory.key in self._undone:
+            if self._elsewhere.is_back(entry, memory) or memory.key in self._undone:
                 return _change(entry, self._elsewhere.copies.get(entry.digest, memory))
             return Plan(entry, "present", memory, memory.id, noted=True)
         if plan := self._under_former_digest(entry):
             return plan
-        former = self._by_id.get(entry.former_id)
-        if former and former.version == entry.replaces_version:
-            return _change(entry, former)
+        if former := self._by_id.get(entry.former_id):
+            if former.version == entry.replaces_version:
+                return _change(entry, former)
+            return Plan(entry, "present", former, former.id, noted=True)
         row = self._by_origin.get(entry.origin) or self._under_former_origin(entry)
         earlier = self._by_id.get(row.id) if row else None
         if earlier and earlier.key in self._undone:
@@ -163,7 +163,7 @@ class Matcher:
             return Plan(entry, "erased", noted=True)
         memory, untouched = synced.memory, is_untouched(synced)
         # The parts of a file are as its latest import found them, on whichever machine.
-        if entry.is_part and has_left_its_file(memory):
+        if self._elsewhere.is_back(entry, memory):
             return _change(entry, memory)
         if entry.is_part and untouched:
             return None

@@ -29,11 +29,12 @@ from hipocampo.plugins.importing.api import (
     Skipped,
     Vault,
 )
+from hipocampo.plugins.importing.departures import SplitFile
 from hipocampo.plugins.importing.entries import Batch, Earlier, Entry, hashed
 from hipocampo.plugins.importing.preparing import Preparer
 from hipocampo.plugins.importing.report import Report
 from hipocampo.plugins.importing.screening import screened_row
-from hipocampo.plugins.importing.succession import SplitFile, Succession
+from hipocampo.plugins.importing.succession import Succession
 from hipocampo.services import export_jsonl
 from hipocampo.services.conversations import CONVERSATIONS
 from hipocampo.services.rows import ROW_STORE, Resource, Row
@@ -178,6 +179,7 @@ class Stage:
         whole = preparer.former_entry(parts.former)
         origin = hashed(parts.origin)
         file = SplitFile(parts.place, [origin, *map(hashed, parts.former_origins)])
+        file.includers = parts.includers
         file.whole = whole.digest if whole else None
         for record in parts.records:
             if entry := preparer.entry(record, self.resource):
@@ -192,7 +194,8 @@ class Stage:
     def _find_predecessors(self) -> None:
         """Tie renamed notes and edited parts to their memories, and list the parts that left."""
         succession = Succession(self._memories, self._has_seen, self._report.notices)
-        for file in self._split_files:
+        # A file takes over its includers' parts before these are retired.
+        for file in sorted(self._split_files, key=lambda each: not each.includers):
             self._restage(succession.of_parts(file, list(self._entries(file.origins[0]))))
         if self._vault:
             self._restage(succession.of_notes(self._vault, self._entries))

@@ -44,6 +44,11 @@ class Link:
         by_an_import = self.edits[-1:] in (self.edits[:1], [states.value(self.marks, "imported")])
         return bool(Resource.named_by(self.memory)) and by_an_import
 
+    @property
+    def is_superseded(self) -> bool:
+        standing = states.value(self.marks, "standing", states.LIVE)
+        return bool(standing["status"] == "retired" and standing["replaced_by"])
+
     def has_said(self, draft: Draft) -> bool:
         said = hashed(statement(placeless(draft)))
         chain = pairwise([root_of(self.name), *self.edits])

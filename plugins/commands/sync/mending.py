@@ -99,8 +99,10 @@ def _join_imports(writer: Writer, changed: Sequence[int]) -> None:
         return
     roots = [record_name(each.memory) for each in arrived]
     others = stored(sql, catalogue, "root = ANY(%(roots)s)", roots=roots)
-    edited = [each for each in arrived if len(each.edits) > 1 and "file" in each.memory.metadata]
-    if files := [str(each.memory.metadata["file"]) for each in edited]:
+    filed = [each for each in arrived if "file" in each.memory.metadata]
+    edited = [each for each in filed if len(each.edits) > 1]
+    rules = [each for each in filed if "part" in each.memory.metadata]
+    if files := list({str(each.memory.metadata["file"]) for each in (*edited, *rules)}):
         condition = f"key IN ({_IMPORTS} AND metadata ->> 'file' = ANY(%(files)s))"
         others += stored(sql, catalogue, condition, files=files)
     same: dict[str, dict[int, Link]] = defaultdict(dict)
@@ -112,8 +114,8 @@ def _join_imports(writer: Writer, changed: Sequence[int]) -> None:
     by_file = defaultdict(list)
     for link in (each for each in others if len(each.edits) == 1):
         by_file[str(link.memory.metadata.get("file"))].append(link)
-    for link, file in zip(edited, files, strict=True):
-        _retire_earlier_copies(writer, link, by_file[file])
+    for link in edited:
+        _retire_earlier_copies(writer, link, by_file[str(link.memory.metadata["file"])])
 
 
 def _retire_earlier_copies(writer: Writer, link: Link, others: Sequence[Link]) -> None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
-from typing import Any
 
 from hipocampo import Draft, labels
 from hipocampo.services.conversations import TARGET
+from hipocampo.services.synced import PERSONAL
 
 NOTES, PROFILE, CONVERSATIONS = "notes", "profile", "conversations"
 _PROFILE_TARGET = "memory_items"
@@ -15,20 +14,11 @@ _KIND = f"""CASE WHEN target = '{TARGET}' THEN '{CONVERSATIONS}'
                  WHEN target = '{_PROFILE_TARGET}' OR memory_type = '{PROFILE}' THEN '{PROFILE}'
                  ELSE '{NOTES}' END"""
 
-# An import gives these a project, but they are one person's: the files of rules that stay out of
-# git, and the notes in which Claude Code describes its user.
-_PERSONAL_FILE = r"(^|/)(claude\.local|agents\.override)\.md$"
-_PERSONAL = f"""(metadata ? 'file' AND (coalesce(metadata ->> 'file', '') ~* '{_PERSONAL_FILE}'
-                 OR metadata @> '{{"type": "user"}}'
-                 OR metadata @> '{{"metadata": {{"type": "user"}}}}'))"""
+_PERSONAL = f"coalesce(metadata ->> '{PERSONAL}', '') = 'true'"
 
 
-def _is_personal(metadata: dict[str, Any]) -> bool:
-    headers = (each for each in (metadata, metadata.get("metadata")) if isinstance(each, dict))
-    return "file" in metadata and (
-        bool(re.search(_PERSONAL_FILE, str(metadata["file"]), re.IGNORECASE))
-        or any(each.get("type") == "user" for each in headers)
-    )
+def is_personal(memory: Draft) -> bool:
+    return memory.metadata.get(PERSONAL) in (True, "true")
 
 
 def kind_of(target: str, memory_type: str) -> str:
@@ -57,7 +47,7 @@ class Scope:
         return (
             kind_of(memory.target, memory.memory_type) in self.kinds
             and self.has_project(memory.project)
-            and not (self.project and _is_personal(memory.metadata))
+            and not (self.project and is_personal(memory))
         )
 
     @property

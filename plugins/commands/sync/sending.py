@@ -16,6 +16,7 @@ from hipocampo.plugins.commands.sync.records import Erased, Record, Version, roo
 from hipocampo.plugins.commands.sync.report import Report
 from hipocampo.plugins.commands.sync.scope import Scope
 from hipocampo.plugins.commands.sync.screening import screened
+from hipocampo.plugins.commands.sync.withholding import mention_withheld, withhold_corrections
 
 BATCH = 200
 _FILE_BYTES = 2**22
@@ -48,8 +49,7 @@ def note_changes(memories: Memories, ledger: Ledger) -> None:
 
 
 def send(memories: Memories, ledger: Ledger, report: Report) -> None:
-    serial = ledger.row().serial
-    _mention_withheld(ledger, report, serial)
+    serial = first = ledger.row().serial
     while rows := memories.sql.all(
         f"""SELECT key, serial FROM hipocampo.sync_links
             WHERE namespace = %(namespace)s AND serial > %(sent)s ORDER BY serial LIMIT {BATCH}""",
@@ -59,6 +59,7 @@ def send(memories: Memories, ledger: Ledger, report: Report) -> None:
         send_these(memories, ledger, [row.key for row in rows], report)
         analyse_on_growth(memories.sql, before, report.counts["sent"])
         ledger.set(serial=(serial := rows[-1].serial))
+    mention_withheld(ledger, report, first)
 
 
 def send_these(memories: Memories, ledger: Ledger, keys: Sequence[int], report: Report) -> None:
@@ -75,19 +76,6 @@ def send_these(memories: Memories, ledger: Ledger, keys: Sequence[int], report: 
     _write(ledger, masked(memories.write(partial(_lacking, ledger, keys), Operation("sync"))))
 
 
-def _mention_withheld(ledger: Ledger, report: Report, since: int) -> None:
-    """Say so if a note that the team erased has been restored or changed here."""
-    if ledger.scope.project and ledger.sql.value(
-        f"""SELECT true FROM hipocampo.sync_links JOIN hipocampo.memories USING (namespace, key)
-            WHERE namespace = %(namespace)s AND serial > %(since)s AND status = 'live'
-              AND state -> 'marks' ? 'withdrawn' AND {ledger.scope.condition} LIMIT 1""",
-        since=since,
-        kinds=list(ledger.scope.kinds),
-        project=ledger.scope.project,
-    ):
-        report.say("What the team erased stays here alone. To share it again, save a new note.")
-
-
 def send_erased(ledger: Ledger, names: Iterable[str]) -> None:
     marks = (Erased(memory=name) for name in sorted(names))
     _write(ledger, ((Line.of(each), records.line(each)) for each in marks))
@@ -99,6 +87,8 @@ def _lacking(ledger: Ledger, keys: Sequence[int], writer: Writer) -> list[tuple[
     for line in replace(ledger, sql=writer.sql).lines(root_of(each.name) for each in links):
         held[root_of(line.name)].append(line)
     if scope.project:
+        unsent = [e for e in links if scope.covers(e.memory) and not held[root_of(e.name)]]
+        withhold_corrections(writer, unsent)
         joined_at = replace(ledger, sql=writer.sql).row().joined_at
         links = [
             shown

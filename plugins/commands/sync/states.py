@@ -46,7 +46,10 @@ def _rank(name: str, mark: list[Any]) -> tuple[Any, ...]:
     spelt = json.dumps(held, sort_keys=True)
     if name != "standing":
         return changes, bool(held), spelt
-    return held["seen"], changes, _STATUSES.index(held["status"]), bool(held["replaced_by"]), spelt
+    # An import that retires a rule gives way to what a user did, since another import revives it.
+    by_a_user = bool(held["status"] != "retired" or held["replaced_by"] or held["ended_at"])
+    status = _STATUSES.index(held["status"])
+    return held["seen"], changes, by_a_user, status, bool(held["replaced_by"]), spelt
 
 
 def is_overruled(marks: Marks, edits: Sequence[str]) -> bool:

@@ -15,6 +15,15 @@ _DEEPEST = 16
 _AS_TEXT = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # `no` and `1.10` stay as written
 _TAG_LINES = re.compile(r"^tags?:.*(?:\n[ \t]*-.*)*", re.IGNORECASE | re.MULTILINE)
 _HASHTAGS = re.compile(r"^(?:tags?:|[ \t]*-)[ \t]+(#[^\s#].*)", re.IGNORECASE | re.MULTILINE)
+_OF_THE_USER = re.compile(
+    r"""^[ \t]*type:[ \t]*["']?user["']?[ \t]*$""", re.IGNORECASE | re.MULTILINE
+)
+
+
+def describes_the_user(text: str) -> bool:
+    """Whether it has `type: user`. An agent wrote such front matter, so it may not be YAML."""
+    found = _FRONT_MATTER.match(text)
+    return bool(found and _OF_THE_USER.search(found[1]))
 
 
 def unquoted_hashtags(text: str) -> list[str]:

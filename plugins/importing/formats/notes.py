@@ -24,9 +24,11 @@ from hipocampo.plugins.importing.api import (
 )
 from hipocampo.plugins.importing.formats import columns, front_matter, note_details, rules
 from hipocampo.plugins.importing.formats.dates import Dates, UnreadableDate
+from hipocampo.services.synced import PERSONAL
 
 _SUFFIXES = (".md", ".markdown")
 _UNTITLED = ("claude", "claude.local", "agents", "readme", "input")
+_AGENTS_INDEX = "MEMORY.md"  # It sums up every note of an agent, also those about its user.
 
 
 class Notes:
@@ -124,8 +126,13 @@ def _note(source: Source, path: Path, place: str, dates: Dates) -> Iterator[Item
     )
     if rules.holds_rules(path):
         yield from rules.parts(path, plain, body)
-    else:
-        yield from note_details.read(plain, path.stem, title, body, tags if tags_fit else [], dates)
+        return
+    is_personal = path.name == _AGENTS_INDEX or front_matter.describes_the_user(text)
+    for item in note_details.read(plain, path.stem, title, body, tags if tags_fit else [], dates):
+        if is_personal and isinstance(item, Record):
+            metadata = item.draft["metadata"] | {PERSONAL: True}
+            item = replace(item, draft={**item.draft, "metadata": metadata}, former=plain)
+        yield item
 
 
 def _fits(name: str, value: Any) -> bool:

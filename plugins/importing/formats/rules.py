@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import textwrap
 from collections.abc import Iterator
@@ -13,8 +14,11 @@ from markdown_it.tree import SyntaxTreeNode
 
 from hipocampo.plugins.importing.api import Item, Parts, Record, Skipped
 from hipocampo.plugins.importing.formats import columns
+from hipocampo.services.synced import PERSONAL
 
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md")
+_KEPT_OUT_OF_GIT = {"claude.local.md", "agents.override.md"}
+_INCLUDER_LENGTH = 2**16
 _CLIENT_FOLDERS = (".claude", ".codex", ".gemini", ".config/opencode")
 _COMMENT = re.compile(r"<!--.*-->", re.DOTALL)
 _INCLUDES = re.compile(r"(@\S+\s*)+")
@@ -36,6 +40,7 @@ def holds_rules(path: Path) -> bool:
 
 def parts(path: Path, whole: Record, body: str) -> Iterator[Item]:
     """Yield the rules in `body`. `whole` is the file as one note."""
+    is_personal = any(each.name.casefold() in _KEPT_OUT_OF_GIT for each in (path, path.resolve()))
     path = path.resolve()
     # The rules in a client's own folder hold in every project.
     is_global = any(path.parent == (Path.home() / each).resolve() for each in _CLIENT_FOLDERS)
@@ -44,6 +49,7 @@ def parts(path: Path, whole: Record, body: str) -> Iterator[Item]:
     home = path.parent if is_global else repository or home
     shared = columns.with_bare_labels({"memory_type": "decision", **whole.draft, "pinned": False})
     shared["metadata"] = {"file": path.relative_to(home).as_posix(), "part": "rule"}
+    shared["metadata"] |= {PERSONAL: True} if is_personal else {}
     records = []
     for number, rule in enumerate(_rules(body), 1):
         place = f"{whole.place}, rule {number}"
@@ -61,15 +67,24 @@ def parts(path: Path, whole: Record, body: str) -> Iterator[Item]:
                 saved_at=whole.saved_at,
             )
         )
-    siblings = (path.with_name(name) for name in _NAMES)
+    siblings = [path.with_name(name) for name in _NAMES]
     yield Parts(
         whole.place,
         str(path),
         records,
         former_origins=[str(each) for each in siblings if each.is_symlink() or not each.exists()],
         former=whole,
-        repository="" if is_global else str(repository or ""),
+        # Each clone has a personal file of its own, so those are no versions of one another.
+        repository="" if is_global or is_personal else str(repository or ""),
+        includers=[str(each) for each in siblings if each != path and _includes(each, path.name)],
     )
+
+
+def _includes(path: Path, name: str) -> bool:
+    if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return not {f"@{name}", f"@./{name}"}.isdisjoint(file.read(_INCLUDER_LENGTH).split())
 
 
 def _rules(body: str) -> list[_Rule]:
@@ -94,11 +109,11 @@ def _rules(body: str) -> list[_Rule]:
         if level:
             headings = {each: name for each, name in headings.items() if each < level}
             name = " ".join(block.children[0].content.split()).strip("*_:")
-            # A heading with nothing under it is a rule itself.
+            # A heading with nothing under it is a rule itself, unless it is a single word.
             if following is None or (
                 following.type == "heading" and int(following.tag[1]) <= level
             ):
-                rules += [_Rule(list(headings.values()), name)] if name and level > 1 else []
+                rules += [_Rule(list(headings.values()), name)] if " " in name and level > 1 else []
             headings[level], paragraph = name, None
         elif block.type == "hr" or (block.type == "html_block" and _COMMENT.fullmatch(text)):
             paragraph = None

@@ -7,6 +7,9 @@ from typing import Protocol
 
 from hipocampo import Catalogue, Draft, Memory, Service, Sql
 
+PERSONAL = "personal"
+"""A memory whose metadata has this as true is one person's, and never goes to a team's folder."""
+
 
 class Synced(Protocol):
     """A memory that other machines may have too."""
@@ -18,6 +21,10 @@ class Synced(Protocol):
     @property
     def is_as_imported(self) -> bool:
         """Whether an import, on any machine, wrote what it now says."""
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether it has a successor on any machine. That one may never have come here."""
 
     def has_said(self, draft: Draft) -> bool:
         """Whether it says this, or once did, whichever copy of the source that came from."""

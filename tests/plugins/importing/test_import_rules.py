@@ -55,7 +55,7 @@ def test_code_steps_and_lead_ins_stay_with_their_rule(memories, write):
         "@AGENTS.md\n\n<!-- made -->\n\nBuild it so:\n\n```sh\n# not a heading\n- make\n```\n\n"
         "Never touch:\n- the vendor folder\n- old migrations\n\n"
         "**Style**\n*\xa0Tabs\n\nTo release:\n1. Tag\n2. Push\n\n"
-        "[guide]: docs/guide.md\n\n## No force pushes\n"
+        "[guide]: docs/guide.md\n\n## Emptied\n\n## No force pushes\n"
     )
     imported(memories, write("CLAUDE.md", text))
     assert texts(memories) == [
@@ -108,3 +108,24 @@ def test_rules_follow_their_file_after_a_move_to_another_project(memories, write
     assert counts(imported(memories, file, project="store")) == {"updated": 1, "present": 2}
     imported(memories, write("CLAUDE.md", "\n").parent, project="store")
     assert texts(memories) == []
+
+
+@pytest.mark.parametrize("names", [("CLAUDE.md", "AGENTS.md"), ("AGENTS.md", "CLAUDE.md")])
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_rules_that_move_to_an_included_file_keep_their_memories(
+    memories, write, names, whole_folder
+):
+    old, new = (f"work/{each}" for each in names)
+    imported(memories, write(old, f"{RULES}\nAsk before you push."))
+    memories.update(1, content="Run make check.")
+    memories.delete(2)
+    write(old, f"@{names[1]}\n\n# Shop\n\n## Releases\n\nAsk before you push.")
+    file = write(new, RULES)
+    for _ in range(2):
+        imported(memories, file.parent if whole_folder else file)
+        assert texts(memories) == [
+            "Run make check.",
+            DEPLOY,
+            "Shop > Releases\n\nAsk before you push.",
+        ]
+        assert texts(memories, "retired") == []

@@ -23,9 +23,9 @@ RULES = [
 def load(tmp_path):
     clock = itertools.count(1_700_000_001)
 
-    def load(machine, rules):
+    def load(machine, rules, name="CLAUDE.md"):
         """Each rule is a heading and a text."""
-        path = tmp_path / machine.namespace / "CLAUDE.md"
+        path = tmp_path / machine.namespace / name
         (path.parent / ".git").mkdir(parents=True, exist_ok=True)
         (path.parent / ".git/config").write_text(ORIGIN)
         path.write_text("".join(f"# {heading}\n\n- {text}\n\n" for heading, text in rules))
@@ -39,10 +39,6 @@ def live(machine):
     return sorted(tuple(text.split("\n\n")) for text in machine.texts())
 
 
-def subjects(rules):
-    return sorted(text.split()[0] for _, text in rules)
-
-
 def some_rules(chance):
     rules = [
         (chance.choice(["Rules", "Rules", "Habits"]), text.format(chance.choice(values)))
@@ -52,7 +48,7 @@ def some_rules(chance):
 
 
 @SCOPES
-@pytest.mark.parametrize("seed", [0, 1, 2, 12, 19])
+@pytest.mark.parametrize("seed", [0, 1, 12, 19, 26])
 def test_all_end_with_the_rules_of_the_commit_that_all_have(machines, load, scope, seed):
     chance = random.Random(seed)
     checkouts = dict.fromkeys(machines, some_rules(chance))
@@ -66,7 +62,7 @@ def test_all_end_with_the_rules_of_the_commit_that_all_have(machines, load, scop
         elif step < 0.8:
             checkouts[machine] = checkouts[chance.choice(machines)]
         load(machine, checkouts[machine])
-        assert subjects(live(machine)) == subjects(checkouts[machine])
+        assert live(machine) == sorted(checkouts[machine])
     rules = some_rules(chance)
     for _ in range(2):  # Rules that were still on their way are retired in the second round.
         for machine in machines:
@@ -95,8 +91,10 @@ def test_a_clone_that_is_behind_takes_no_rule_away(machines, load, scope, begins
     settle([a, b], **scope)
     assert load(b, day(begins_with))["retired"] == 0
     settle([a, b], **scope)
-    assert len(live(a)) == 1
-    assert live(a) == live(b)
+    assert live(a) == live(b) == day(begins_with)
+    load(a, day("Fridays"))
+    settle([a, b], **scope)
+    assert live(a) == live(b) == day("Fridays")
 
 
 @SCOPES
@@ -118,3 +116,55 @@ def test_a_superseded_rule_stays_away_when_its_successor_is_erased(machines, loa
     a.erase(a.note("Use spaces.", supersedes=[a.stored()[0].id]))
     load(a, rules)
     assert live(a) == []
+
+
+@SCOPES
+def test_a_rule_stays_superseded_though_its_successor_never_travelled(machines, load, scope):
+    a, b, _ = machines
+    rules = [("Rules", "Use pnpm.")]
+    load(a, rules)
+    load(b, rules)
+    settle([a, b], **scope)
+    a.note("Use bun 1.2.", supersedes=[a.note("Use bun.", supersedes=[a.stored()[0].id])])
+    settle([a, b], **scope)
+    load(b, rules)
+    settle([a, b], **scope)
+    assert a.texts() == b.texts() == ["Use bun 1.2."]
+
+
+@SCOPES
+def test_a_delete_outlasts_a_concurrent_import_that_retires_the_rule(machines, load, scope):
+    a, b, _ = machines
+    kept, rule = ("Rules", "Use tabs."), ("Rules", "Never mock the database.")
+    load(a, [kept, rule])
+    settle([a, b], **scope)
+    a.delete(a.stored()[1].id)
+    load(b, [kept])
+    settle([a, b], **scope)
+    load(a, [kept, rule])
+    settle([a, b], **scope)
+    assert live(a) == live(b) == [kept]
+
+
+def test_each_clone_has_a_personal_file_of_its_own(machines, load, tmp_path):
+    a, b, _ = machines
+    rules = {a: ("Mine", "The sandbox is on port 4100."), b: ("Mine", "Never use the GPU here.")}
+    for machine, rule in rules.items():
+        load(machine, [rule], "CLAUDE.local.md")
+        settle([a, b])
+    assert live(a) == live(b) == sorted(rules.values())
+
+
+@SCOPES
+def test_rules_that_move_to_an_included_file_keep_what_others_did(machines, load, scope, tmp_path):
+    a, b, _ = machines
+    kept, rule = ("Rules", "Use tabs."), ("Rules", "Never mock the database.")
+    load(a, [kept, rule])
+    settle([a, b], **scope)
+    a.delete(a.stored()[1].id)
+    settle([a, b], **scope)
+    (tmp_path / b.namespace).mkdir()
+    (tmp_path / b.namespace / "CLAUDE.md").write_text("@AGENTS.md")
+    load(b, [kept, rule], "AGENTS.md")
+    settle([a, b], **scope)
+    assert live(a) == live(b) == [kept]

@@ -292,6 +292,9 @@ def test_a_note_that_the_team_restores_comes_back_without_an_unseen_edit(team, f
         ("api/agents.override.md", "", False),
         ("role.md", "---\ntype: user\n---\n", False),
         ("role.md", "---\nmetadata:\n  type: user\n---\n", False),
+        ("role.md", "---\ndescription: Role: nurse\ntype: User\n---\n", False),
+        ("role.md", "---\npersonal: true\n---\n", False),
+        ("MEMORY.md", "", False),
         ("role.md", "---\ntype: project\n---\n", True),
         ("CLAUDE.md", "", True),
     ],
@@ -312,3 +315,37 @@ def test_one_persons_files_reach_their_machines_but_no_team(
     assert ("sandbox" in contents(folder), len(b.texts())) == (is_shared, is_shared)
     warnings = a.call("preview_erasure", {"id": a.stored()[0].id}).data["warnings"]
     assert any(str(folder) in each for each in warnings) == is_shared
+
+
+def test_a_personal_file_may_be_a_link(machines, folder, tmp_path):
+    a = machines[0]
+    (tmp_path / "shop.md").write_text("My sandbox is on port 4100.")
+    (tmp_path / "CLAUDE.local.md").symlink_to("shop.md")
+    import_source(a.memories, tmp_path / "CLAUDE.local.md", **SHOP)
+    a.sync(**SHOP)
+    assert len(a.texts()) == 1
+    assert "sandbox" not in contents(folder)
+
+
+@pytest.mark.parametrize("syncs_between", [False, True])
+def test_what_supersedes_a_personal_note_is_personal(team, folder, syncs_between):
+    a, b = team
+    ids = [a.note("Private: port 1", metadata={"personal": True}, **SHOP)]
+    for port in (2, 3):
+        ids.append(a.note(f"Private: port {port}", supersedes=ids[-1:]))
+        if syncs_between or port == 3:
+            assert "stays here alone" in a.sync(**SHOP)["notices"]
+    a.erase(ids[0])
+    a.update(ids[-1], content="Private: port 4")
+    a.note("Private: port 5", supersedes=ids[-1:])
+    settle([a, b], **SHOP)
+    assert "Private" not in contents(folder)
+
+
+def test_a_teams_note_may_supersede_a_personal_one(team):
+    a, b = team
+    shared = a.find("Run the tests with -x").id
+    a.supersede(a.note("Private: run them as I like", metadata={"personal": True}, **SHOP), shared)
+    a.update(shared, content="Run the tests with -q")
+    settle([a, b], **SHOP)
+    assert b.texts() == ["Run the tests with -q"]
