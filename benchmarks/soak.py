@@ -30,7 +30,6 @@ from stores import NEIGHBOUR, copy_of, loaded
 from hipocampo import Kernel
 from hipocampo.transports.tokens.store import Tokens
 
-SIZE = 10_000
 CLIENTS = 32
 _BESIDE = 8  # of them, in a second namespace
 _MIX = {"search": 60, "save": 20, "get": 10, "update": 6, "delete": 4}
@@ -39,14 +38,14 @@ _MOST_MEGABYTES = 500
 
 
 class Soak:
-    def __init__(self, corpus: Corpus, seconds: int) -> None:
+    def __init__(self, corpus: Corpus, seconds: int, first: int) -> None:
         self.corpus = corpus
         self.seconds = seconds
         self.times: dict[str, list[float]] = defaultdict(list)
         self.errors: Counter[str] = Counter()
         self.acknowledged: dict[tuple[str, str], str] = {}
         """The status that each memory should have, by namespace and id."""
-        self._numbers = count(SIZE)
+        self._numbers = count(first)
 
     async def client(self, seed: int, url: str, namespace: str, token: str) -> None:
         choose, own = random.Random(seed), list[str]()
@@ -104,7 +103,8 @@ async def run(kernel: Kernel, corpus: Corpus, seconds: int) -> Soak:
         for namespace in ["default"] * (CLIENTS - _BESIDE) + [NEIGHBOUR] * _BESIDE
     ]
     with http_server(home, "first") as first, http_server(home, "second") as second:
-        soak, servers = Soak(corpus, seconds), (first, second)
+        soak = Soak(corpus, seconds, kernel.memories().catalogue.counters().last_key)
+        servers = (first, second)
         async with anyio.create_task_group() as tasks:
             for number, caller in enumerate(callers):
                 tasks.start_soon(soak.client, number, servers[number % 2][1], *caller)
@@ -123,8 +123,9 @@ async def run(kernel: Kernel, corpus: Corpus, seconds: int) -> Soak:
 @click.command(help=__doc__)
 @work_argument
 @click.option("--seconds", default=300, type=click.IntRange(1, 3600))
-def main(work: Path, seconds: int) -> None:
-    with copy_of(loaded(work, SIZE)) as home, Kernel(home=home) as kernel:
+@click.option("--size", default=10_000, help="How many memories the store has at first.")
+def main(work: Path, seconds: int, size: int) -> None:
+    with copy_of(loaded(work, size)) as home, Kernel(home=home) as kernel:
         kernel.database.open()
         soak = anyio.run(run, kernel, Corpus(work), seconds)
         sql = kernel.database.autocommit()

@@ -18,6 +18,7 @@ from corpus import Corpus
 from driving import work_argument
 
 from hipocampo import Kernel, Memories
+from hipocampo.plugins.saving.credentials import scan
 from hipocampo.plugins.search.later.scanning import scan_queue
 from hipocampo.plugins.search.vector.backfill import Backfill
 from hipocampo.plugins.search.vector.store import Vectors
@@ -60,6 +61,8 @@ def loaded(work: Path, size: int) -> Path:
             for name in sizes:
                 with _step("Later statements"):
                     _compare_newest(kernel.memories(name))
+                with _step("Scan for secrets"):  # Otherwise each server does it while it is timed.
+                    scan.finish(kernel.memories(name))
             with _step("VACUUM ANALYZE"), kernel.database.connect() as connection:
                 connection.execute("VACUUM ANALYZE")
         (home / "loaded").touch()
