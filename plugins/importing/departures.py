@@ -123,10 +123,11 @@ class Departures:
 
     def _departed(self, rows: Iterable[Any], are_parts: bool = False) -> Iterator[Departed]:
         """For parts, neither a move to another project nor an import elsewhere is an edit."""
-        catalogue, gone = self._memories.catalogue, self._gone(rows)
+        catalogue = self._memories.catalogue
+        gone, links = self._gone(rows)
         for keys in pages(gone):
             stored, history = catalogue.by_keys(keys), catalogue.history(keys)
-            linked = self._synced(keys) if are_parts else {}
+            linked = {key: links[key] for key in keys if are_parts and key in links}
             synced = {key for key, each in linked.items() if elsewhere.is_untouched(each)}
             by_imports = catalogue.left_by_an_undone_import(keys) | synced
             for key in (each for each in keys if each in stored):
@@ -141,8 +142,8 @@ class Departures:
                 is_live = memory.status == "live"
                 yield Departed(earlier, imported, is_live, is_untouched, key in synced)
 
-    def _gone(self, rows: Iterable[Any]) -> dict[int, Any]:
-        """By key, the latest row of each memory that stands for no record of the source."""
+    def _gone(self, rows: Iterable[Any]) -> tuple[dict[int, Any], Mapping[int, Synced]]:
+        """By key, the latest row of each memory that the source lacks, and what a sync knows."""
         latest, staying = dict[int, Any](), set[int]()
         for row in rows:
             is_staged = self._is_staged(row.digest) or self._is_staged(row.origin)
@@ -151,13 +152,15 @@ class Departures:
             elif row.version >= latest.get(row.key, row).version:
                 latest[row.key] = row
         if not latest:
-            return {}
+            return {}, {}
         # A sync may have put another machine's copy in a memory's place, and that copy then counts.
         known = {*staying, *latest}
-        hosts = {key: each.memory.key for key, each in self._synced(known).items()}
+        links = self._synced(known)
+        hosts = {key: each.memory.key for key, each in links.items()}
         staying |= {hosts[key] for key in staying & hosts.keys()}
         copies = {key for key, host in hosts.items() if host != key and host in known}
-        return {key: row for key, row in latest.items() if key not in staying and key not in copies}
+        gone = {key: row for key, row in latest.items() if key not in staying and key not in copies}
+        return gone, links
 
     def _synced(self, keys: Collection[int]) -> Mapping[int, Synced]:
         memories = self._memories

@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hipocampo import Catalogue, Memory, Sql
-from hipocampo.plugins.importing.elsewhere import (
-    Elsewhere,
-    is_copy,
-    is_untouched,
-)
+from hipocampo.plugins.importing.elsewhere import Elsewhere, is_copy, is_untouched
 from hipocampo.plugins.importing.entries import Batch, Entry
 from hipocampo.plugins.importing.histories import Histories, state
 from hipocampo.plugins.importing.keeping_out import Erased

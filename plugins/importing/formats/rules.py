@@ -40,8 +40,8 @@ def holds_rules(path: Path) -> bool:
 
 def parts(path: Path, whole: Record, body: str) -> Iterator[Item]:
     """Yield the rules in `body`. `whole` is the file as one note."""
-    is_personal = any(each.name.casefold() in _KEPT_OUT_OF_GIT for each in (path, path.resolve()))
-    path = path.resolve()
+    given, path = path, path.resolve()
+    is_personal = any(each.name.casefold() in _KEPT_OUT_OF_GIT for each in (given, path))
     # The rules in a client's own folder hold in every project.
     is_global = any(path.parent == (Path.home() / each).resolve() for each in _CLIENT_FOLDERS)
     repository = next((each for each in path.parents if (each / ".git").exists()), None)

@@ -3,10 +3,14 @@
 import json
 import uuid
 
+import pytest
+
 from hipocampo.plugins.commands.sync.run import sync
 from hipocampo.plugins.commands.sync.scope import Scope
 
 NOTE, FACT = "memoria_vectorial", "memory_items"
+ORIGIN = '[remote "origin"]\nurl = git@example.com:acme/shop.git\n'
+SCOPES = pytest.mark.parametrize("scope", [{}, {"project": "shop"}], ids=["personal", "team"])
 
 
 class Machine:

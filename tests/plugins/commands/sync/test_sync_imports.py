@@ -3,15 +3,13 @@
 import os
 
 import pytest
-from sync_support import contents, settle
+from sync_support import ORIGIN, SCOPES, contents, settle
 
 from hipocampo.plugins.commands.exporting.run import export_file
 from hipocampo.plugins.commands.sync import folders
 from hipocampo.plugins.importing.run import import_source
 
-ORIGIN = '[remote "origin"]\nurl = git@example.com:acme/shop.git\n'
 SHOP = {"project": "shop"}
-SCOPES = pytest.mark.parametrize("scope", [{}, SHOP], ids=["personal", "team"])
 EDITED = pytest.mark.parametrize("name", ["boiler.md", "CLAUDE.md"])
 SOURCES = {
     "boiler.md": "The boiler is serviced in {}.",

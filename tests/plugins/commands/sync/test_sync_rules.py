@@ -5,12 +5,10 @@ import os
 import random
 
 import pytest
-from sync_support import settle
+from sync_support import ORIGIN, SCOPES, settle
 
 from hipocampo.plugins.importing.run import import_source
 
-ORIGIN = '[remote "origin"]\nurl = git@example.com:acme/shop.git\n'
-SCOPES = pytest.mark.parametrize("scope", [{}, {"project": "shop"}], ids=["personal", "team"])
 DEPLOY = "Deploy the shop only on {} after lunch."
 RULES = [
     (DEPLOY, ["Tuesdays", "Thursdays", "Fridays"]),
