@@ -80,20 +80,26 @@ def advanced(memories: Memories, scan: Scan, limit: int) -> Scan:
     return Scan(rows[-1].revision, scan.found.difference(keys) | found) if rows else scan
 
 
-def finish(memories: Memories, anew: bool = False) -> Scan:
-    """Scan all that is left. Each saved state is valid by itself, so two scans need no lock."""
-    scan = Scan(0, frozenset()) if anew else recorded(memories.sql)
-    while (further := advanced(memories, scan, BATCH)) != scan:
-        scan = further
+def _step(memories: Memories, scan: Scan) -> Scan:
+    """Scan a batch, and record it. Each state is valid by itself, so two scans need no lock."""
+    if (further := advanced(memories, scan, BATCH)) != scan:
         memories.sql.run(
             """INSERT INTO hipocampo.secret_scans
                VALUES (%(namespace)s, %(rules)s, %(revision)s, %(found)s::bigint[])
                ON CONFLICT (namespace) DO UPDATE
                SET rules = excluded.rules, revision = excluded.revision, found = excluded.found""",
             rules=RULES_EDITION,
-            revision=scan.revision,
-            found=sorted(scan.found),
+            revision=further.revision,
+            found=sorted(further.found),
         )
+    return further
+
+
+def finish(memories: Memories, anew: bool = False) -> Scan:
+    """Scan all that is left."""
+    scan = Scan(0, frozenset()) if anew else recorded(memories.sql)
+    while (further := _step(memories, scan)) != scan:
+        scan = further
         if memories.kernel.jobs.stopping.is_set():
             break
     return scan
@@ -101,9 +107,16 @@ def finish(memories: Memories, anew: bool = False) -> Scan:
 
 @dataclass
 class ScanJob:
+    """It gives way to callers, and goes on from where any server of the store has got to."""
+
     kernel: Kernel
 
     def run(self) -> float:
-        for namespace in self.kernel.namespaces():
-            finish(self.kernel.memories(namespace))
+        jobs = self.kernel.jobs
+        for memories in map(self.kernel.memories, self.kernel.namespaces()):
+            while not jobs.stopping.is_set():
+                scan = recorded(memories.sql)
+                if _step(memories, scan) == scan:
+                    break
+                jobs.wait_for_a_turn()
         return 600

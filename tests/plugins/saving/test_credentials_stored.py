@@ -194,3 +194,21 @@ def test_a_checkpoint_keeps_no_secret_and_still_opens(cli, memories):
     cli("secrets", "--mask", "--yes")
     memories.call("hipocampo_checkpoint", {"dry_run": False})
     assert "password=[masked-password]" in memories.call("list_checkpoints").render(as_json=True)
+
+
+def test_a_server_goes_on_from_where_another_has_scanned_meanwhile(
+    make_kernel, new_database, monkeypatch
+):
+    kernel = make_kernel(database_url=new_database(), plugins={"local": False})
+    memories = kernel.memories()
+    for content in ("A note", TOKEN, "Another note", f"Again {TOKEN}"):
+        store_in_clear(memories, content)
+    read, secrets_in = [], scan.secrets_in
+    monkeypatch.setattr(scan, "BATCH", 1)
+    monkeypatch.setattr(scan, "secrets_in", lambda each: read.append(each.id) or secrets_in(each))
+    turns = []
+    monkeypatch.setattr(kernel.jobs, "wait_for_a_turn", lambda: turns.append(scan.finish(memories)))
+    scan.ScanJob(kernel).run()
+    assert len(turns) == 1
+    assert read == ["1", "2", "3", "4"]
+    assert scan.recorded(memories.sql).found == {2, 4}
