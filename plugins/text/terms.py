@@ -64,6 +64,11 @@ def words(text: str) -> list[str]:
     return [token[0] for token in _TOKEN.finditer(fold(text))]
 
 
+def is_phrase(text: str) -> bool:
+    """Whether it seems to be several words. Where a script has no spaces, a word has two signs."""
+    return " " in text or (len(text) > 2 and any(token[1] for token in _TOKEN.finditer(text)))
+
+
 def fold(text: str) -> str:
     """The text without case or accents."""
     return _unaccented(text).casefold()

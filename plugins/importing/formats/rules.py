@@ -14,6 +14,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from hipocampo.plugins.importing.api import Item, Parts, Record, Skipped
 from hipocampo.plugins.importing.formats import columns
+from hipocampo.plugins.text.terms import is_phrase
 from hipocampo.services.synced import PERSONAL
 
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md")
@@ -113,7 +114,7 @@ def _rules(body: str) -> list[_Rule]:
             if following is None or (
                 following.type == "heading" and int(following.tag[1]) <= level
             ):
-                rules += [_Rule(list(headings.values()), name)] if " " in name and level > 1 else []
+                rules += [_Rule(list(headings.values()), name)] if is_phrase(name) else []
             headings[level], paragraph = name, None
         elif block.type == "hr" or (block.type == "html_block" and _COMMENT.fullmatch(text)):
             paragraph = None

@@ -69,6 +69,20 @@ def test_code_steps_and_lead_ins_stay_with_their_rule(memories, write):
     ]
 
 
+@pytest.mark.parametrize("mark", ["#", "##"])
+def test_a_bare_heading_of_several_words_is_a_rule_in_any_script(memories, write, mark):
+    rules = [
+        "Never force a push",
+        "不要强制推送",
+        "タブを使うこと",
+        "ห้ามลบสาขาหลัก",
+        "Usa tabuladores",
+    ]
+    text = "".join(f"{mark} {each}\n" for each in ["Style", *rules[:2], "风格", *rules[2:]])
+    imported(memories, write("CLAUDE.md", text))
+    assert texts(memories) == rules
+
+
 @pytest.mark.parametrize("second", ["work/CLAUDE.md", "other/CLAUDE.md", "work/AGENTS.md"])
 def test_an_edited_file_updates_adds_and_retires_its_rules(memories, write, clone, second):
     clone("work"), clone("other")
