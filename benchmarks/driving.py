@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
@@ -73,6 +74,12 @@ def postmaster(kernel: Kernel) -> psutil.Process:
 
 def megabytes(process: psutil.Process) -> float:
     return process.memory_info().rss / 1e6
+
+
+def peak_megabytes(process: psutil.Process) -> float:
+    """Samples would miss a brief peak, so this reads the one that Linux records."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
 
 def turns(items: Sequence[Any]) -> list[Sequence[Any]]:

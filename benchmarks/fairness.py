@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import random
-import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -22,8 +21,7 @@ from typing import Any
 import anyio
 import click
 import httpx
-import psutil
-from driving import WARM_UP, p50, p95, table
+from driving import WARM_UP, p50, p95, peak_megabytes, table
 from soak import http_server
 
 from hipocampo import Kernel, fields
@@ -125,11 +123,6 @@ def searches(url: str, token: str) -> Iterator[tuple[float, float]]:
 
 def milliseconds(spans: list[tuple[float, float]]) -> list[float]:
     return [(end - start) * 1000 for start, end in spans]
-
-
-def peak_megabytes(server: psutil.Process) -> float:
-    status = Path(f"/proc/{server.pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
 
 def measure(kernel: Kernel, case: str, linger: float) -> dict[str, Any]:

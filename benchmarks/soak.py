@@ -1,7 +1,7 @@
 """32 HTTP clients on two servers and one database, reading and writing without a pause.
 
 It fails on any error or deadlock, if an acknowledged memory is missing at the end, or if a server
-reaches 500 MB.
+reaches 500 MB at any moment. Half of the searches name a project, as a hook's do.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ import click
 import httpx2
 import psutil
 from corpus import Corpus
-from driving import HIPOCAMPO, megabytes, p50, p95, table, timed_call, work_argument
+from driving import HIPOCAMPO, megabytes, p50, p95, peak_megabytes, table, timed_call, work_argument
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from stores import NEIGHBOUR, copy_of, loaded
@@ -60,6 +60,8 @@ class Soak:
                 arguments = {}
                 if action == "search":
                     arguments["query"] = choose.choice(self.corpus.queries)
+                    if choose.random() < 0.5:
+                        arguments["project"] = f"project-{choose.randrange(100)}"
                 if action in ("save", "update"):
                     arguments["content"] = self.corpus.text(next(self._numbers))
                 if action in ("get", "update", "delete"):
@@ -114,8 +116,9 @@ async def run(kernel: Kernel, corpus: Corpus, seconds: int) -> Soak:
                     {"Second": seconds * sample // _SAMPLES}
                     | {f"Server {n}, MB": megabytes(each[0]) for n, each in enumerate(servers, 1)}
                 )
-    table(sizes)
-    if max(size for row in sizes for size in list(row.values())[1:]) >= _MOST_MEGABYTES:
+        peaks = {f"Server {n}, MB": peak_megabytes(each[0]) for n, each in enumerate(servers, 1)}
+    table([*sizes, {"Second": "Peak"} | peaks])
+    if max(peaks.values()) >= _MOST_MEGABYTES:
         soak.errors[f"A server reached {_MOST_MEGABYTES} MB."] += 1
     return soak
 

@@ -9,11 +9,14 @@ _START_UP = 3.0  # seconds
 _YOUNG = 10_000  # objects; a search makes thousands, and frees them itself
 # Overlapping calls outlive the young collections, and Python's own 10 lets their garbage pile up.
 _OLDER = 2
+_M_ARENA_MAX = -8  # glibc's number for the most heaps that a process's threads may have
+_HEAPS = 2
 
 
 def run() -> None:
     if (status := asking.ask_a_server(sys.argv[1:])) is not None:
         sys.exit(status)
+    _return_freed_memory()
     _put_off_collection()
     from hipocampo.core.cli.main import main
 
@@ -31,7 +34,6 @@ def _put_off_collection() -> None:
         gc.collect()
         gc.freeze()  # Later collections need not visit the modules again.
         gc.set_threshold(_YOUNG, _OLDER, _OLDER)
-        _return_freed_memory()
         gc.enable()
 
     gc.disable()
@@ -44,10 +46,11 @@ def _return_freed_memory() -> None:
     """glibc keeps what each thread has freed, which in a busy server adds up to 200 MB."""
     import ctypes
 
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.mallopt(_M_ARENA_MAX, _HEAPS)
 
         def after_a_full_collection(phase: str, details: dict[str, int]) -> None:
             if phase == "stop" and details["generation"] == 2:
-                trim(0)
+                libc.malloc_trim(0)
 
         gc.callbacks.append(after_a_full_collection)

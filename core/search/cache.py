@@ -11,7 +11,7 @@ from hipocampo.core.jobs import Jobs
 from hipocampo.core.memory.catalogue import Counters
 
 JOB = "cache"
-BUDGET = 110_000_000  # bytes
+BUDGET = 90_000_000  # bytes
 _OVERHEAD = 20_000  # Each entry counts this many bytes more, which also bounds their number.
 _MOST_CHORES = 100
 _IDLE = 3600.0  # seconds; a new chore wakes the job

@@ -31,7 +31,7 @@ _ADVERBS = re.compile(r" (?:no longer|not|now|also|ya no|ya|no|ahora|también)\b
 _FILLERS = frozenset(terms("user usuario usuaria always never siempre nunca"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Statement:
     words: tuple[str, ...]
     """Its words in order, without those of change."""
@@ -77,7 +77,7 @@ class Statement:
         return self.ended or self.adjusted
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2048)  # A statement takes about 5 KB.
 def read(text: str) -> Statement:
     folded = fold_for_patterns(text)
     plain = _CHANGE_WORDS.sub(" ", folded)
@@ -127,7 +127,7 @@ def read(text: str) -> Statement:
     )
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=4096)
 def terms_of(text: str) -> frozenset[str]:
     """The same texts and words are compared again and again, so their terms are kept."""
     return frozenset(terms(text))

@@ -10,7 +10,7 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -20,12 +20,13 @@ from hipocampo.plugins.search.vector.rows import Numbers, Rows, Vector
 from hipocampo.plugins.search.vector.store import Vectors, VectorSet
 
 LARGEST_SCOPE = 40_000_000  # bytes of vectors; HNSW is quicker than a scan of more
-LARGEST_COPY = 64_000_000  # bytes of vectors, for all the scopes of one namespace
+LARGEST_COPY = 48_000_000  # bytes of vectors, for all the scopes of one namespace
 PORTION = 2000  # vectors
 _MOST_BEHIND = 500  # With more passages awaiting their vectors, the copy would change too often.
 _MOST_REVISIONS = 2000  # After more changes than this, starting again is as quick.
 _BETWEEN_EVICTIONS = 60.0  # seconds, so that large scopes do not keep pushing each other out
 _SPARE = 1.1
+_LARGEST_MOVED = 8_000_000  # bytes; moving a copy to a larger array doubles it for a moment
 
 _CHANGED = """
     SELECT key FROM hipocampo.memories WHERE namespace = %(namespace)s AND revision > %(revision)s
@@ -41,6 +42,8 @@ class _Copy:
         self.resident = Resident.empty(width)
         self.revision, self.through = revision, through
         self.evicted_at = -math.inf
+        self.evicted: Callable[[], Vector | None] = lambda: None
+        """Gives the array that was last dropped, for as long as a search still uses it."""
         self.latest: list[tuple[Resident, Numbers, Numbers]] = []
         """For the last two scopes: a resident that covered it, its keys, and its rows there."""
 
@@ -119,7 +122,7 @@ class Finder:
         if len(lacking := copy.resident.lacking(keys)):
             portion = lacking[:PORTION]
             expected = self._passages_in(len(lacking))
-            if not self._make_room(copy, keys, expected):
+            if not self._make_room(copy, expected):
                 return None
             rows = self._vectors.read(
                 f"""v.key = ANY(%(keys)s::bigint[])
@@ -128,7 +131,7 @@ class Finder:
             )
             if len(rows.keys) >= PORTION:
                 portion = portion[portion <= rows.keys.max()]
-            if not self._make_room(copy, keys, len(rows.keys)):
+            if not self._make_room(copy, len(rows.keys)):
                 return None
             copy.resident = copy.resident.extended(portion, rows)
             if len(portion) < len(lacking):
@@ -137,20 +140,24 @@ class Finder:
         copy.latest = [*copy.latest[-1:], (copy.resident, keys, places)]
         return places
 
-    def _make_room(self, copy: _Copy, keys: Numbers, more: int) -> bool:
-        """Make room for more rows, if need be by dropping all that lie outside these keys."""
+    def _make_room(self, copy: _Copy, more: int) -> bool:
+        """Make room for more rows. A full copy is dropped, and later searches fill a new one."""
         resident, most = copy.resident, LARGEST_COPY // self._row
         if len(resident.rows.keys) + more <= len(resident.room):
             return True
-        if np.count_nonzero(resident.rows.keys) + more > most:
-            if time.monotonic() - copy.evicted_at < _BETWEEN_EVICTIONS:
-                return False
-            copy.evicted_at = time.monotonic()
-            resident = resident.without(np.setdiff1d(resident.covered, keys, assume_unique=True))
-        if (needed := int(np.count_nonzero(resident.rows.keys)) + more) > most:
+        if copy.evicted() is not None:
             return False
-        copy.resident = resident.with_room_for(min(round(needed * _SPARE) + 16, most))
-        return True
+        needed = int(np.count_nonzero(resident.rows.keys)) + more
+        if len(resident.room) < most and needed <= most:
+            # A large copy gets all of its room at once. What is not yet written takes no memory.
+            count = round(needed * _SPARE) + 16
+            is_small = count * self._row <= _LARGEST_MOVED
+            copy.resident = resident.with_room_for(min(count, most) if is_small else most)
+            return True
+        if time.monotonic() - copy.evicted_at >= _BETWEEN_EVICTIONS:
+            copy.evicted_at, copy.evicted = time.monotonic(), weakref.ref(resident.room)
+            copy.resident = Resident.empty(self._state.dimensions)
+        return False
 
     def _passages_in(self, memories: int) -> int:
         """About how many passages so many memories have."""

@@ -31,8 +31,8 @@ class Resident(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In bytes."""
-        return self.room.nbytes + 5 * self.rows.keys.nbytes + self.covered.nbytes
+        """In bytes, without the room that is still unused."""
+        return self.rows.vectors.nbytes + 5 * self.rows.keys.nbytes + self.covered.nbytes
 
     def lacking(self, keys: Numbers) -> Numbers:
         return keys[np.isin(keys, self.covered, assume_unique=True, invert=True)]

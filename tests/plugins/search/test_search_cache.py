@@ -19,6 +19,7 @@ from hipocampo.plugins.database.backup.dump import back_up_kernel
 from hipocampo.plugins.database.backup.restore import restore
 from hipocampo.plugins.search.vector import finding
 from hipocampo.plugins.search.vector.backfill import Backfill
+from hipocampo.plugins.search.vector.resident import Resident
 from hipocampo.plugins.search.vector.store import Vectors
 
 PROJECTS = [None, "shop", "blog"]
@@ -146,6 +147,36 @@ def test_the_cache_stays_within_its_bounds_and_searches_stay_right(memories, mon
     for project in ["shop"] * 6 + ["blog"] * 6 + ["shop", None, *"abcdef"]:
         assert_as_if_uncached(memories, "who reviewed the budget", project=project)
         assert 0 < memories.kernel.caches.size <= 150_000
+
+
+def test_a_full_copy_of_vectors_is_never_held_twice(memories, monkeypatch):
+    monkeypatch.setattr(finding, "LARGEST_COPY", 12 * 384 * 4)
+    store(memories, *NOTES[:8], project="shop")
+    store(memories, *NOTES[8:16], project="blog")
+    rooms, scan = [], Resident.nearest
+    monkeypatch.setattr(Resident, "nearest", lambda r, *a: rooms.append(r.room) or scan(r, *a))
+    warm_up(memories, project="shop")
+    in_use = rooms.pop()  # A slow search would hold it like this.
+    rooms.clear()
+    warm_up(memories, project="blog")
+    assert not rooms
+    assert_as_if_uncached(memories, "who reviewed the budget", project="blog")
+    del in_use
+    warm_up(memories, project="blog")
+    assert rooms
+    assert_as_if_uncached(memories, "who reviewed the budget", project="blog")
+
+
+def test_a_large_copy_of_vectors_grows_without_moving(memories, monkeypatch):
+    monkeypatch.setattr(finding, "_LARGEST_MOVED", 0)
+    rooms, scan = [], Resident.nearest
+    monkeypatch.setattr(Resident, "nearest", lambda r, *a: rooms.append(r.room) or scan(r, *a))
+    for notes in (NOTES[:2], NOTES[2:24]):
+        store(memories, *notes)
+        warm_up(memories)
+    assert len({id(each) for each in rooms}) == 1
+    assert memories.kernel.caches.size < 1_000_000
+    assert_as_if_uncached(memories, NOTES[20])
 
 
 def test_work_alongside_never_waits_for_a_helper_and_keeps_its_failure():
