@@ -148,6 +148,26 @@ class Catalogue:
         )
         return set(undone)
 
+    def versions_by_imports(self, keys: Sequence[int]) -> dict[tuple[int, int], bool]:
+        """By key and number, the versions that imports made (False), or undos of them (True)."""
+        if not keys:
+            return {}
+        undid = "CASE WHEN o.kind = 'undo' THEN substring(o.summary FROM '[0-9]+')::bigint END"
+        rows = self._sql.all(
+            f"""WITH RECURSIVE made AS (
+                    SELECT c.key, c.version_after, o.kind, {undid} AS undid, false AS is_undo
+                    FROM hipocampo.changes c JOIN hipocampo.operations o
+                        ON o.namespace = c.namespace AND o.id = c.operation
+                    WHERE c.namespace = %(namespace)s AND c.key = ANY(%(keys)s)
+                    UNION ALL
+                    SELECT made.key, made.version_after, o.kind, {undid}, true
+                    FROM made, hipocampo.operations o
+                    WHERE o.namespace = %(namespace)s AND o.id = made.undid)
+                SELECT key, version_after, is_undo FROM made WHERE kind = 'import'""",
+            keys=list(keys),
+        )
+        return {(row.key, row.version_after): row.is_undo for row in rows}
+
     def short_ids(self, ids: Iterable[str]) -> dict[str, str]:
         """For each id, the shortest prefix that `get` accepts. Only UUIDs get shorter."""
         return prefixes.shorten(self._sql, ids)

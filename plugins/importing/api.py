@@ -118,6 +118,9 @@ class Record:
     saved_at: datetime | None = None
     supersedes: Sequence[str] = ()
     """Ids of stored memories that it retires."""
+    heading: str = ""
+    """For a part that is only a heading, the first line that a part under it would have. If its
+    file once had such a part, this one is an emptied section, and is skipped."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,9 @@ class Parts:
     former: Record | None = None
     """The whole file as an earlier release read it. Its memory gives way to the parts."""
     repository: str = ""
-    """The repository that holds the file. The same `file` in any clone of it is the same file."""
+    """The repository that holds the file."""
+    path: str = ""
+    """Its path there, which is `file` in each part's metadata. It is the same in every clone."""
     includers: Sequence[str] = ()
     """The files beside it that include it. A part that moved from one of them keeps its memory."""
 

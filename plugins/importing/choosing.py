@@ -7,6 +7,7 @@ from pathlib import Path
 from hipocampo import InvalidInput, Kernel, Kind, suggest
 from hipocampo.plugins.importing.api import Importer, Match, Source
 from hipocampo.plugins.importing.finding import Found, find
+from hipocampo.plugins.importing.formats.rules import holds_rules
 from hipocampo.services.transcripts import TRANSCRIPTS
 
 IMPORTERS = Kind[Importer]("importers")
@@ -25,7 +26,8 @@ def choose(kernel: Kernel, source: Source, form: str | None) -> tuple[str | None
     """Return the importer's name, or None for transcripts, and the transcripts that were found."""
     importers, formats = kernel.registry.offers(IMPORTERS), kernel.registry.offers(TRANSCRIPTS)
     path = source.path
-    if path and path.is_file() and not source.head:
+    # An emptied file of rules is read, so that its rules are retired.
+    if path and path.is_file() and not source.head and not holds_rules(path):
         raise InvalidInput("The file is empty.")
     if not form:
         return _detect(kernel, source)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from hipocampo.plugins.importing.entries import Earlier, Entry, hashed
 from hipocampo.services.synced import SYNCED, Synced
 
 _PAGE = 256
+_DEEPEST = 8  # headings above a part
 # A rule that a sync brought has no row in `imported`, and an import made its first version.
 _ROWS = """SELECT i.digest, i.origin, coalesce(i.version, 1) AS version, m.key,
                   m.metadata ->> 'file' AS file
@@ -35,6 +36,7 @@ class SplitFile:
     path: str | None = None
     """With `project`, this names the file in every clone of its repository."""
     includers: Sequence[str] = ()
+    former_origins: Sequence[str] = ()
 
     def beside(self, origin: str) -> SplitFile:
         """Another file of the same folder."""
@@ -69,6 +71,20 @@ class Departures:
         rows = self._earlier_parts(file)
         self._mark_overtaken(parts, rows)
         return list(self._departed(rows, are_parts=True))
+
+    def is_new(self, file: SplitFile) -> bool:
+        """Whether no machine has imported parts of it under its present name."""
+        return not self._earlier_parts(replace(file, origins=file.origins[:1], whole=None))
+
+    def sections_of(self, file: SplitFile) -> set[str]:
+        """The headings under which it has ever had a part, each with those above it."""
+        catalogue, sections = self._memories.catalogue, set[str]()
+        for keys in pages(row.key for row in self._earlier_parts(file)):
+            for each in chain(catalogue.by_keys(keys).values(), *catalogue.history(keys).values()):
+                line, has_more, _ = each.content.partition("\n\n")
+                if has_more and line:
+                    sections.update(accumulate(line.split(" > ", _DEEPEST), "{} > {}".format))
+        return sections
 
     def of_vault(self, vault: Path) -> list[Departed]:
         return list(self._departed(self._missing_notes(vault)))

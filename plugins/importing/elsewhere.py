@@ -47,10 +47,12 @@ class Elsewhere:
             self._synced = batch.synced.of_keys(sql, catalogue, changed)
         known = (*self._synced.values(), *self.begun_as.values())
         self._superseded = {each.memory.key for each in known if each and each.is_superseded}
+        self._undone = {each.memory.key for each in known if each and each.is_undone}
 
     def is_back(self, entry: Entry, memory: Memory) -> bool:
-        """Whether a file has a part again that an import, on any machine, had retired."""
-        return entry.is_part and _has_left_its_file(memory) and memory.key not in self._superseded
+        """Whether an import, on any machine, had retired this part, or its undo had deleted it."""
+        has_left = _has_left_its_file(memory) and memory.key not in self._superseded
+        return (entry.is_part and has_left) or memory.key in self._undone
 
     def host(self, memory: Memory) -> Memory:
         """The memory itself, or else the copy from its own file that a sync merged it into."""
@@ -80,7 +82,7 @@ def is_copy(entry: Entry, memory: Memory) -> bool:
 def is_untouched(synced: Synced) -> bool:
     """Whether an import may overwrite it, because it holds nothing that a user did."""
     memory = synced.memory
-    has_left = _has_left_its_file(memory) and not synced.is_superseded
+    has_left = synced.is_undone or (_has_left_its_file(memory) and not synced.is_superseded)
     return synced.is_as_imported and (memory.status == "live" or has_left) and not memory.pinned
 
 

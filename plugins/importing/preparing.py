@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -41,6 +41,12 @@ class Preparer:
         with suppress(InvalidInput):
             return self._entry(record, None, [], []) if record else None
         return None
+
+    def repository_project(self, repository: str, entries: Sequence[Entry]) -> str | None:
+        """The repository's project, unless these parts of one of its files go to another."""
+        project = self.project_of(repository)
+        named = entries[0].draft.project if entries else self._project or project
+        return project if named == project else None
 
     def _project_of(self, folder: str) -> str | None:
         namer = self._memories.kernel.registry.service(PROJECTS)

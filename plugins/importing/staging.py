@@ -29,7 +29,7 @@ from hipocampo.plugins.importing.api import (
     Skipped,
     Vault,
 )
-from hipocampo.plugins.importing.departures import SplitFile
+from hipocampo.plugins.importing.departures import Departures, SplitFile
 from hipocampo.plugins.importing.entries import Batch, Earlier, Entry, hashed
 from hipocampo.plugins.importing.preparing import Preparer
 from hipocampo.plugins.importing.report import Report
@@ -179,16 +179,22 @@ class Stage:
         whole = preparer.former_entry(parts.former)
         origin = hashed(parts.origin)
         file = SplitFile(parts.place, [origin, *map(hashed, parts.former_origins)])
-        file.includers = parts.includers
+        file.includers, file.former_origins = parts.includers, parts.former_origins
         file.whole = whole.digest if whole else None
-        for record in parts.records:
-            if entry := preparer.entry(record, self.resource):
-                # Every origin starts with the file's, so that the file's earlier parts are found.
-                entry.origin, entry.is_part = origin + hashed(record.origin), True
-                entry.follow(whole)
-                if entry.draft.project == preparer.project_of(parts.repository):
-                    file.project, file.path = entry.draft.project, entry.draft.metadata.get("file")
-                self._keep(entry, origin)
+        read = [(r, entry) for r in parts.records if (entry := preparer.entry(r, self.resource))]
+        file.project = preparer.repository_project(parts.repository, [entry for _, entry in read])
+        file.path = parts.path
+        sections = set[str]()
+        if any(record.heading for record in parts.records):
+            sections = Departures(self._memories, self._has_seen).sections_of(file)
+        for record, entry in read:
+            if record.heading in sections:
+                self._report.skipped.add("It is the heading of an emptied section.", record.place)
+                continue
+            # Every origin starts with the file's, so that the file's earlier parts are found.
+            entry.origin, entry.is_part = origin + hashed(record.origin), True
+            entry.follow(whole)
+            self._keep(entry, origin)
         self._split_files.append(file)
 
     def _find_predecessors(self) -> None:

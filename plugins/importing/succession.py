@@ -38,6 +38,7 @@ class Succession:
     def of_parts(self, file: SplitFile, parts: Sequence[Entry]) -> list[Entry]:
         """Return the parts whose memory has to be looked for. Other earlier ones join `leaving`."""
         departed = self._departures.of_file(file, parts)
+        departed += self._renamed(file, parts, {each.earlier.id for each in departed})
         overtaken = [each for each in parts if each.is_overtaken]
         whole = [each for each in departed if not each.imported.metadata.get("part")]
         earlier = [each for each in departed if each.imported.metadata.get("part")]
@@ -87,6 +88,22 @@ class Succession:
                 each.place,
             )
         return heirs + edited
+
+    def _renamed(self, file: SplitFile, parts: Sequence[Entry], known: set[str]) -> list[Departed]:
+        """The parts that other clones imported under a name which a new file seems to have had.
+
+        Another clone may have a file of its own by that name, so half of them must still be there.
+        """
+        if not (file.project and parts and self._departures.is_new(file)):
+            return []
+        texts, found = [_text(each) for each in parts], list[Departed]()
+        for former in map(file.beside, file.former_origins):
+            departed = self._departures.of_file(former)
+            live = [each.texts for each in departed if each.is_live]
+            if live and max(len(live), len(texts)) <= MOST_COMPARED:
+                kept = resemblance.pairs(texts, live, Counter(), _SAME_PART, lead=0)
+                found += departed if 2 * len(kept) >= len(live) else []
+        return [each for each in found if each.earlier.id not in known]
 
     def _fresh(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """The entries that no earlier import knows."""

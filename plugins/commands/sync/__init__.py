@@ -66,6 +66,13 @@ def hipocampo_migrations() -> Migrations:
 
 
 @hookimpl
+def hipocampo_after_retire(memories: Memories, retired: Sequence[Memory]) -> None:
+    from hipocampo.plugins.commands.sync.withholding import note_retired
+
+    note_retired(memories, retired)
+
+
+@hookimpl
 def hipocampo_preview_erase(memories: Memories, keys: Sequence[int], notices: list[str]) -> None:
     from hipocampo.plugins.commands.sync.folders import reach_of_erase
 

@@ -17,10 +17,6 @@ from hipocampo.services.rows import Resource, placeless
 _PLAIN: dict[str, Any] = {"project": None, "pinned": False, "inherited": {}}
 _UNTOUCHED = _PLAIN | {"says": "", "standing": ["live", None, None], "from": [], "apart": []}
 _STATE = ("edits", "marks", "view", "version", "numbers")
-_IMPORTED = """
-    SELECT c.key, c.version_after FROM hipocampo.changes c
-    JOIN hipocampo.operations o ON o.namespace = c.namespace AND o.id = c.operation
-    WHERE c.namespace = %(namespace)s AND c.key = ANY(%(keys)s) AND o.kind = 'import'"""
 
 
 @dataclass
@@ -48,6 +44,11 @@ class Link:
     def is_superseded(self) -> bool:
         standing = states.value(self.marks, "standing", states.LIVE)
         return bool(standing["status"] == "retired" and standing["replaced_by"])
+
+    @property
+    def is_undone(self) -> bool:
+        standing = states.value(self.marks, "standing", states.LIVE)
+        return self.memory.status == "deleted" and bool(standing.get("undone"))
 
     def has_said(self, draft: Draft) -> bool:
         said = hashed(statement(placeless(draft)))
@@ -109,7 +110,7 @@ def stored(sql: Sql, catalogue: Catalogue, condition: str, **params: Any) -> lis
 def current(sql: Sql, catalogue: Catalogue, condition: str, **params: Any) -> list[Link]:
     """Links with the edits made here since the last sync. They name no others, so save none."""
     links = stored(sql, catalogue, condition, **params)
-    _note_all(sql, _unseen(catalogue, _stale(links)), names={})
+    _note_all(catalogue, _unseen(catalogue, _stale(links)), names={})
     return links
 
 
@@ -213,7 +214,7 @@ class Links:
             }
             | {id for link in stale for id in link.view["apart"]}
         )
-        _note_all(self._sql, unseen, names)
+        _note_all(self._catalogue, unseen, names)
         self.save(stale)
         return links
 
@@ -242,14 +243,19 @@ def _unseen(catalogue: Catalogue, stale: Sequence[Link]) -> list[tuple[Link, Mem
     ]
 
 
-def _note_all(sql: Sql, unseen: Sequence[tuple[Link, Memory]], names: dict[str, str]) -> None:
+def _note_all(
+    catalogue: Catalogue, unseen: Sequence[tuple[Link, Memory]], names: dict[str, str]
+) -> None:
     revised = [v.key for _, v in unseen if v.version > 1 and Resource.named_by(v)]
-    imported = set(sql.all(_IMPORTED, keys=revised) if revised else ())
+    imported = catalogue.versions_by_imports(revised)
     for link, version in unseen:
-        _note(link, version, names, (version.key, version.version) in imported)
+        place = version.key, version.version
+        _note(link, version, names, place in imported, imported.get(place, False))
 
 
-def _note(link: Link, version: Memory, names: dict[str, str], is_imported: bool) -> None:
+def _note(
+    link: Link, version: Memory, names: dict[str, str], is_imported: bool, is_undo: bool
+) -> None:
     """Turn what one version changed into an edit and marks."""
     before, now, marks = link.view, view(version), link.marks
     changed = {name for name in _UNTOUCHED if before[name] != now[name]}
@@ -267,6 +273,7 @@ def _note(link: Link, version: Memory, names: dict[str, str], is_imported: bool)
     if "standing" in changed or ("says" in changed and version.status != "live"):
         status, successor, ended_at = now["standing"]
         standing = {"status": status, "replaced_by": names.get(successor), "ended_at": ended_at}
+        standing |= {"undone": True} if is_undo and status == "deleted" else {}
         states.put(marks, "standing", standing | {"seen": len(link.edits)})
     if now["mentioned"] < before.get("mentioned", now["mentioned"]):  # as after an undo
         states.put(marks, "rewound", True)

@@ -51,6 +51,7 @@ class _Standing(_Checked):
     replaced_by: Name | None
     ended_at: Time | None
     seen: Count
+    undone: bool = False
 
 
 class _Inherited(_Checked):
@@ -73,6 +74,7 @@ class _Marks(_Checked):
     team_pin: tuple[Count, bool] | None = None
     declined: tuple[Count, Edit | None] | None = None
     withdrawn: tuple[Count, bool] | None = None
+    corrects_personal: tuple[Count, bool] | None = None
 
 
 class _Distinct(_Checked):

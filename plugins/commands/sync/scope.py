@@ -6,19 +6,13 @@ from dataclasses import dataclass
 
 from hipocampo import Draft, labels
 from hipocampo.services.conversations import TARGET
-from hipocampo.services.synced import PERSONAL
+from hipocampo.services.synced import PERSONAL_IN_SQL, is_personal
 
 NOTES, PROFILE, CONVERSATIONS = "notes", "profile", "conversations"
 _PROFILE_TARGET = "memory_items"
 _KIND = f"""CASE WHEN target = '{TARGET}' THEN '{CONVERSATIONS}'
                  WHEN target = '{_PROFILE_TARGET}' OR memory_type = '{PROFILE}' THEN '{PROFILE}'
                  ELSE '{NOTES}' END"""
-
-_PERSONAL = f"coalesce(metadata ->> '{PERSONAL}', '') = 'true'"
-
-
-def is_personal(memory: Draft) -> bool:
-    return memory.metadata.get(PERSONAL) in (True, "true")
 
 
 def kind_of(target: str, memory_type: str) -> str:
@@ -47,11 +41,11 @@ class Scope:
         return (
             kind_of(memory.target, memory.memory_type) in self.kinds
             and self.has_project(memory.project)
-            and not (self.project and is_personal(memory))
+            and not (self.project and is_personal(memory.metadata))
         )
 
     @property
     def condition(self) -> str:
         """The same as `covers`, in SQL that takes the parameters `kinds` and `project`."""
-        teams = f"{labels.same('project', 'project')} AND NOT {_PERSONAL}"
+        teams = f"{labels.same('project', 'project')} AND NOT {PERSONAL_IN_SQL}"
         return f"{_KIND} = ANY(%(kinds)s::text[]) AND {teams if self.project else 'true'}"

@@ -16,7 +16,11 @@ from hipocampo.plugins.commands.sync.records import Erased, Record, Version, roo
 from hipocampo.plugins.commands.sync.report import Report
 from hipocampo.plugins.commands.sync.scope import Scope
 from hipocampo.plugins.commands.sync.screening import screened
-from hipocampo.plugins.commands.sync.withholding import mention_withheld, withhold_corrections
+from hipocampo.plugins.commands.sync.withholding import (
+    is_withheld,
+    mark_corrections,
+    mention_withheld,
+)
 
 BATCH = 200
 _FILE_BYTES = 2**22
@@ -88,7 +92,7 @@ def _lacking(ledger: Ledger, keys: Sequence[int], writer: Writer) -> list[tuple[
         held[root_of(line.name)].append(line)
     if scope.project:
         unsent = [e for e in links if scope.covers(e.memory) and not held[root_of(e.name)]]
-        withhold_corrections(writer, unsent)
+        mark_corrections(writer, unsent)
         joined_at = replace(ledger, sql=writer.sql).row().joined_at
         links = [
             shown
@@ -109,7 +113,7 @@ def _for_team(
 ) -> Link | None:
     """A team never gets back what it erased, and never reads a text that has already ended."""
     memory, edits = link.memory, link.edits
-    if states.value(link.marks, "withdrawn"):
+    if is_withheld(link, bool(held)):
         return None
     if memory.status == "live":
         return link

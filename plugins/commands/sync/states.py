@@ -16,7 +16,7 @@ from hipocampo.plugins.commands.sync.records import HIGHEST_COUNT, Marks, fork_o
 
 LIVE = {"status": "live", "replaced_by": None, "ended_at": None, "seen": 0}
 _STATUSES = ["deleted", "merged", "retired", "live"]  # In a tie, the one that hides less wins.
-_PRIVATE = ("pinned", "team_pin", "declined", "withdrawn")
+_PRIVATE = ("pinned", "team_pin", "declined", "withdrawn", "corrects_personal")
 
 
 def value(marks: Marks, name: str, default: Any = None) -> Any:
@@ -47,7 +47,9 @@ def _rank(name: str, mark: list[Any]) -> tuple[Any, ...]:
     if name != "standing":
         return changes, bool(held), spelt
     # An import that retires a rule gives way to what a user did, since another import revives it.
+    # So does the undo of an import.
     by_a_user = bool(held["status"] != "retired" or held["replaced_by"] or held["ended_at"])
+    by_a_user &= not held.get("undone")
     status = _STATUSES.index(held["status"])
     return held["seen"], changes, by_a_user, status, bool(held["replaced_by"]), spelt
 

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from hipocampo import InvalidInput
+from hipocampo.services.synced import is_personal
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _LONGEST_FRONT_MATTER = 2**16
@@ -15,15 +16,19 @@ _DEEPEST = 16
 _AS_TEXT = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # `no` and `1.10` stay as written
 _TAG_LINES = re.compile(r"^tags?:.*(?:\n[ \t]*-.*)*", re.IGNORECASE | re.MULTILINE)
 _HASHTAGS = re.compile(r"^(?:tags?:|[ \t]*-)[ \t]+(#[^\s#].*)", re.IGNORECASE | re.MULTILINE)
-_OF_THE_USER = re.compile(
-    r"""^[ \t]*type:[ \t]*["']?user["']?[ \t]*$""", re.IGNORECASE | re.MULTILINE
+_WHOSE = re.compile(
+    r"""(?:^|[{,])[ \t]*+(type|personal)[ \t]*:[ \t]*["']?(\w+)["']?[ \t]*(?=$|[,}#])""",
+    re.MULTILINE,
 )
 
 
-def describes_the_user(text: str) -> bool:
-    """Whether it has `type: user`. An agent wrote such front matter, so it may not be YAML."""
+def is_one_persons(text: str) -> bool:
+    """Whether it has `type: user` or `personal: true`. An agent's front matter may not be YAML."""
     found = _FRONT_MATTER.match(text)
-    return bool(found and _OF_THE_USER.search(found[1]))
+    return any(
+        (key, value) == ("type", "user") or is_personal({key: value})
+        for key, value in (_WHOSE.findall(found[1].lower()) if found else ())
+    )
 
 
 def unquoted_hashtags(text: str) -> list[str]:

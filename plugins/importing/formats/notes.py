@@ -124,10 +124,10 @@ def _note(source: Source, path: Path, place: str, dates: Dates) -> Iterator[Item
     plain = Record(
         place, draft, origin=str(path.resolve()), body=body or content, saved_at=modified
     )
+    is_personal = path.name == _AGENTS_INDEX or front_matter.is_one_persons(text)
     if rules.holds_rules(path):
-        yield from rules.parts(path, plain, body)
+        yield from rules.parts(path, plain, body, is_personal)
         return
-    is_personal = path.name == _AGENTS_INDEX or front_matter.describes_the_user(text)
     for item in note_details.read(plain, path.stem, title, body, tags if tags_fit else [], dates):
         if is_personal and isinstance(item, Record):
             metadata = item.draft["metadata"] | {PERSONAL: True}

@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -25,6 +26,7 @@ _COMMENT = re.compile(r"<!--.*-->", re.DOTALL)
 _INCLUDES = re.compile(r"(@\S+\s*)+")
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*_.!\n]{1,80}\1:?")
 _NO_BREAK = re.compile(r"^( *(?:[-*+]|#+))\xa0", re.MULTILINE)  # as in text copied from a web page
+_EMPHASISED = re.compile(r"([*_]{1,3})((?:(?!\1).)+)\1:?")
 _LEAD_IN = re.compile(r"[^\n]{1,300}:[*_]*")
 
 
@@ -33,26 +35,32 @@ class _Rule:
     context: list[str]
     """The headings above it, and the sentence that introduces its list."""
     text: str
+    is_heading: bool = False
 
 
 def holds_rules(path: Path) -> bool:
     return path.name.casefold() in map(str.casefold, _NAMES)
 
 
-def parts(path: Path, whole: Record, body: str) -> Iterator[Item]:
+def parts(path: Path, whole: Record, body: str, is_personal: bool = False) -> Iterator[Item]:
     """Yield the rules in `body`. `whole` is the file as one note."""
     given, path = path, path.resolve()
-    is_personal = any(each.name.casefold() in _KEPT_OUT_OF_GIT for each in (given, path))
+    is_local = _is_local(given) or _is_local(path)
+    is_personal |= is_local
     # The rules in a client's own folder hold in every project.
-    is_global = any(path.parent == (Path.home() / each).resolve() for each in _CLIENT_FOLDERS)
+    folders = given.parent.resolve(), path.parent
+    is_global = any((Path.home() / each).resolve() in folders for each in _CLIENT_FOLDERS)
     repository = next((each for each in path.parents if (each / ".git").exists()), None)
     home = path.parent.parent if path.parent.name in _CLIENT_FOLDERS else path.parent
     home = path.parent if is_global else repository or home
     shared = columns.with_bare_labels({"memory_type": "decision", **whole.draft, "pinned": False})
-    shared["metadata"] = {"file": path.relative_to(home).as_posix(), "part": "rule"}
+    file = path.relative_to(home).as_posix()
+    shared["metadata"] = {"file": file, "part": "rule"}
     shared["metadata"] |= {PERSONAL: True} if is_personal else {}
-    records = []
-    for number, rule in enumerate(_rules(body), 1):
+    records, rules = [], _rules(body)
+    if body and not rules:
+        yield Skipped(whole.place, "It has no rules.")
+    for number, rule in enumerate(rules, 1):
         place = f"{whole.place}, rule {number}"
         if _INCLUDES.fullmatch(rule.text):
             yield Skipped(place, "It only includes another file. Import that one by name.")
@@ -66,19 +74,27 @@ def parts(path: Path, whole: Record, body: str) -> Iterator[Item]:
                 folder="" if is_global else str(home),
                 body=rule.text,
                 saved_at=whole.saved_at,
+                heading=" > ".join([*rule.context, rule.text]) if rule.is_heading else "",
             )
         )
     siblings = [path.with_name(name) for name in _NAMES]
+    # A personal file and a shared one are never taken for each other, renamed.
+    alike = [each for each in siblings if _is_local(each) == is_local]
     yield Parts(
         whole.place,
         str(path),
         records,
-        former_origins=[str(each) for each in siblings if each.is_symlink() or not each.exists()],
+        former_origins=[str(each) for each in alike if each.is_symlink() or not each.exists()],
         former=whole,
         # Each clone has a personal file of its own, so those are no versions of one another.
         repository="" if is_global or is_personal else str(repository or ""),
+        path=file,
         includers=[str(each) for each in siblings if each != path and _includes(each, path.name)],
     )
+
+
+def _is_local(path: Path) -> bool:
+    return path.name.casefold() in _KEPT_OUT_OF_GIT
 
 
 def _includes(path: Path, name: str) -> bool:
@@ -102,21 +118,25 @@ def _rules(body: str) -> list[_Rule]:
     paragraph: _Rule | None = None  # the rule that a block of code or a list would continue
     parser = MarkdownIt().enable("table").disable("reference")  # It would drop links' addresses.
     blocks = SyntaxTreeNode(parser.parse(body)).children
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        text = source(block)
+    telling = [each for each in blocks if not _says_nothing(each)]
+    after = dict(pairwise(telling))
+    for block in blocks:
+        text, following = source(block), after.get(block)
         level = _heading_level(block, following, text)
         if not level and block.type == "paragraph" and paragraph is None and 7 in headings:
             del headings[7]  # A bold line covers only the list or the code right under it.
         if level:
             headings = {each: name for each, name in headings.items() if each < level}
-            name = " ".join(block.children[0].content.split()).strip("*_:")
+            name = " ".join(block.children[0].content.split())
+            name = (found[2] if (found := _EMPHASISED.fullmatch(name)) else name).rstrip(":")
             # A heading with nothing under it is a rule itself, unless it is a single word.
-            if following is None or (
-                following.type == "heading" and int(following.tag[1]) <= level
+            if is_phrase(name) and (
+                following is None
+                or (following.type == "heading" and int(following.tag[1]) <= level)
             ):
-                rules += [_Rule(list(headings.values()), name)] if is_phrase(name) else []
+                rules.append(_Rule(list(filter(None, headings.values())), name, is_heading=True))
             headings[level], paragraph = name, None
-        elif block.type == "hr" or (block.type == "html_block" and _COMMENT.fullmatch(text)):
+        elif _says_nothing(block):
             paragraph = None
         elif block.type == "bullet_list":
             context = list(filter(None, headings.values()))
@@ -130,7 +150,12 @@ def _rules(body: str) -> list[_Rule]:
         else:
             paragraph = _Rule(list(filter(None, headings.values())), text)
             rules.append(paragraph)
-    return rules or [_Rule([], name) for name in headings.values() if name]
+    return rules
+
+
+def _says_nothing(block: SyntaxTreeNode) -> bool:
+    is_comment = block.type == "html_block" and _COMMENT.fullmatch(block.content.strip())
+    return block.type == "hr" or bool(is_comment)
 
 
 def _heading_level(block: SyntaxTreeNode, following: SyntaxTreeNode | None, text: str) -> int:

@@ -114,9 +114,11 @@ class ScanJob:
     def run(self) -> float:
         jobs = self.kernel.jobs
         for memories in map(self.kernel.memories, self.kernel.namespaces()):
+            reached = Scan(0, frozenset())
             while not jobs.stopping.is_set():
-                scan = recorded(memories.sql)
-                if _step(memories, scan) == scan:
+                # A server with other rules may overwrite the record, which must not undo progress.
+                scan = max(recorded(memories.sql), reached, key=lambda each: each.revision)
+                if (reached := _step(memories, scan)) == scan:
                     break
                 jobs.wait_for_a_turn()
         return 600

@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from hipocampo import Catalogue, Draft, Memory, Service, Sql
 
 PERSONAL = "personal"
 """A memory whose metadata has this as true is one person's, and never goes to a team's folder."""
+# People and spreadsheets write the key and its value in several ways.
+_KEYS = (PERSONAL, PERSONAL.title(), PERSONAL.upper())
+_TRUE = tuple(
+    spelt
+    for word in ("true", "yes", "verdadero", "sí", "si", "1")
+    for spelt in (word, word.title(), word.upper())
+)
+_IS_TRUE = " OR ".join(f"btrim(metadata ->> '{key}') IN {_TRUE}" for key in _KEYS)
+PERSONAL_IN_SQL = f"coalesce({_IS_TRUE}, false)"
+
+
+def is_personal(metadata: Mapping[str, Any]) -> bool:
+    return any(str(metadata.get(key)).strip(" ") in _TRUE for key in _KEYS)
 
 
 class Synced(Protocol):
@@ -25,6 +38,10 @@ class Synced(Protocol):
     @property
     def is_superseded(self) -> bool:
         """Whether it has a successor on any machine. That one may never have come here."""
+
+    @property
+    def is_undone(self) -> bool:
+        """Whether it is deleted only because the import that added it was undone."""
 
     def has_said(self, draft: Draft) -> bool:
         """Whether it says this, or once did, whichever copy of the source that came from."""

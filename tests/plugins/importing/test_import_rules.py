@@ -143,3 +143,54 @@ def test_rules_that_move_to_an_included_file_keep_their_memories(
             "Shop > Releases\n\nAsk before you push.",
         ]
         assert texts(memories, "retired") == []
+
+
+@pytest.mark.parametrize("between", ["", "---", "<!-- new -->", "***\n\n<!--\nold\n-->"])
+def test_a_heading_that_is_a_rule_keeps_its_text_whatever_divides_it(memories, write, between):
+    rules = ["Never commit .env.*", "Put no logic in __init__", "**Never** use **force**"]
+    headings = [*rules, "**Ask first:**", "Code style"]
+    text = "".join(f"## {each}\n\n{between}\n\n" for each in headings)
+    imported(memories, write("CLAUDE.md", f"{text}- Tabs"))
+    assert texts(memories) == [*rules, "Ask first", "Code style\n\nTabs"]
+
+
+def test_an_emptied_section_becomes_no_rule(memories, write):
+    text = "# The shop\n\n## Force a push\n\n{}\n\n## Code style\n\n{}\n\n## Build\n\n{}"
+    imported(memories, write("CLAUDE.md", text.format("- Never.", "- Use tabs.", "- Use make.")))
+    for _ in range(2):
+        imported(memories, write("CLAUDE.md", text.format("", "", "- Use make.\n- Use tabs.")))
+        assert texts(memories) == [
+            "The shop > Build\n\nUse tabs.",
+            "The shop > Build\n\nUse make.",
+        ]
+    imported(memories, write("CLAUDE.md", "# The shop\n"))
+    assert texts(memories) == []
+
+
+@pytest.mark.parametrize("left", ["", "\n", "# Shop\n"])
+def test_an_emptied_file_retires_its_rules(memories, write, left):
+    imported(memories, write("CLAUDE.md", RULES))
+    assert imported(memories, write("CLAUDE.md", left))["retired"] == 3
+    assert texts(memories) == []
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_personal_file_is_never_taken_for_a_shared_one_renamed(memories, write, step):
+    gone, staying = ["CLAUDE.md", "CLAUDE.local.md"][::step]
+    file = write(gone, "- Deploy on Fridays.\n- Use tabs.")
+    imported(memories, file)
+    file.unlink()
+    imported(memories, write(staying, "- Deploy on Mondays."))
+    assert texts(memories) == ["Deploy on Fridays.", "Use tabs.", "Deploy on Mondays."]
+
+
+def test_a_clients_own_file_has_no_project_though_it_is_a_link(
+    memories, write, clone, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    clone("dotfiles")
+    link = tmp_path / "home/.claude/CLAUDE.md"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(write("dotfiles/CLAUDE.md", "- Answer in Spanish."))
+    imported(memories, link)
+    assert [each.project for each in stored(memories)] == [None]

@@ -166,3 +166,51 @@ def test_rules_that_move_to_an_included_file_keep_what_others_did(machines, load
     load(b, [kept, rule], "AGENTS.md")
     settle([a, b], **scope)
     assert live(a) == live(b) == [kept]
+
+
+@SCOPES
+@pytest.mark.parametrize("travels_first", [False, True])
+@pytest.mark.parametrize("undos", [1, 2, 3])
+def test_an_undone_import_leaves_the_rules_to_the_next_one(
+    machines, load, scope, travels_first, undos
+):
+    a, b, _ = machines
+
+    def day(name):
+        return [("Rules", DEPLOY.format(name)), *[("Rules", "Use tabs.")] * (name != "Mondays")]
+
+    load(a, day("Mondays"))
+    settle([a, b], **scope)
+    operation = load(a, day("Tuesdays"))["operation"]
+    if travels_first:
+        settle([a, b], **scope)
+    for _ in range(undos):
+        a.undo(operation)
+        operation = a.log(1)[0].id
+    settle([a, b], **scope)
+    load(b, day("Fridays"))
+    settle([a, b], **scope)
+    assert live(a) == live(b) == day("Fridays")
+
+
+@SCOPES
+@pytest.mark.parametrize("is_renamed", [True, False])
+def test_another_clone_may_be_the_first_to_import_a_renamed_file(machines, load, scope, is_renamed):
+    a, b, _ = machines
+    old = [("Rules", DEPLOY.format("Mondays")), ("Rules", "Use tabs.")]
+    new = [("Rules", DEPLOY.format("Fridays"))] if is_renamed else [("Mine", "Write in Spanish.")]
+    load(a, old)
+    settle([a, b], **scope)
+    load(b, new, "AGENTS.md")
+    settle([a, b], **scope)
+    assert live(a) == live(b) == sorted(new if is_renamed else old + new)
+
+
+@SCOPES
+def test_a_clone_that_imports_an_emptied_file_retires_the_rules_it_got(machines, load, scope):
+    a, b, _ = machines
+    load(a, [("Rules", "Use tabs.")])
+    settle([a, b], **scope)
+    load(b, [])
+    settle([a, b], **scope)
+    assert live(a) == live(b) == []

@@ -294,6 +294,11 @@ def test_a_note_that_the_team_restores_comes_back_without_an_unseen_edit(team, f
         ("role.md", "---\nmetadata:\n  type: user\n---\n", False),
         ("role.md", "---\ndescription: Role: nurse\ntype: User\n---\n", False),
         ("role.md", "---\npersonal: true\n---\n", False),
+        ("role.md", "---\nPersonal: Sí\nabout: a: b\n---\n", False),
+        ("role.md", "---\ntype: user  # about me\n---\n", False),
+        ("role.md", "---\nmetadata: {name: me, type: user}\n---\n", False),
+        ("CLAUDE.md", "---\npersonal: True\n---\n", False),
+        ("role.md", "---\npersonal: false\n---\n", True),
         ("MEMORY.md", "", False),
         ("role.md", "---\ntype: project\n---\n", True),
         ("CLAUDE.md", "", True),
@@ -342,6 +347,49 @@ def test_what_supersedes_a_personal_note_is_personal(team, folder, syncs_between
     assert "Private" not in contents(folder)
 
 
+@pytest.mark.parametrize("key", ["personal", "Personal"])
+def test_personal_is_read_as_people_and_spreadsheets_write_it(team, folder, key):
+    a, b = team
+    for number, value in enumerate([True, "TRUE", "True ", "yes", "SÍ", "VERDADERO", 1]):
+        a.note(f"Private {number}", metadata={key: value}, **SHOP)
+    assert a.sync(**SHOP)["sent"] == 0
+    for number, value in enumerate([False, "FALSE", "no", "", None, 0, ["true"]]):
+        a.note(f"Shared {number}", metadata={key: value}, **SHOP)
+    settle([a, b], **SHOP)
+    assert "Private" not in contents(folder)
+    assert sum("Shared" in each for each in b.texts()) == 7
+
+
+@pytest.mark.parametrize("in_two_steps", [False, True])
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_correction_stays_personal_when_its_predecessor_is_erased(
+    machines, folder, tmp_path, in_two_steps, elsewhere
+):
+    a, laptop, _ = machines
+    old = a.note("Private: Fridays", metadata={"personal": True}, **SHOP)
+    new = a.note("Private: Thursdays", supersedes=[old] * (not in_two_steps), **SHOP)
+    if in_two_steps:
+        a.supersede(old, new)
+    a.erase(old)
+    if elsewhere:
+        settle([a, laptop], folder=tmp_path / "own")
+        assert laptop.texts() == ["Private: Thursdays"]
+    assert "stays here alone" in (laptop if elsewhere else a).sync(**SHOP)["notices"]
+    assert "Private" not in contents(folder)
+
+
+def test_both_of_two_concurrent_corrections_stay_personal(machines, folder, tmp_path):
+    own = machines[:2]
+    own[0].note("Private: Fridays", metadata={"personal": True}, **SHOP)
+    settle(own, folder=tmp_path / "own")
+    for each, day in zip(own, ["Mondays", "Thursdays"], strict=True):
+        each.note(f"Private: {day}", supersedes=[each.stored()[0].id])
+    settle(own, folder=tmp_path / "own")
+    settle(own, **SHOP)
+    assert len(own[0].texts()) == 2
+    assert "Private" not in contents(folder)
+
+
 def test_a_teams_note_may_supersede_a_personal_one(team):
     a, b = team
     shared = a.find("Run the tests with -x").id
@@ -349,3 +397,7 @@ def test_a_teams_note_may_supersede_a_personal_one(team):
     a.update(shared, content="Run the tests with -q")
     settle([a, b], **SHOP)
     assert b.texts() == ["Run the tests with -q"]
+    a.note("Run the tests with -v", supersedes=[shared])
+    assert "stays here alone" not in a.sync(**SHOP)["notices"]
+    b.sync(**SHOP)
+    assert b.texts() == ["Run the tests with -v"]
