@@ -121,7 +121,7 @@ def hipocampo_revert(writer: Writer, owner: str, change: Any) -> None:
 
     if owner != records.OWNER:
         return
-    if "mark" not in change:  # Only an answer in Review has one.
+    if "mark" not in change:  # Without one, it stands for the memories that a sync added.
         raise InvalidInput(
             "A sync that added memories cannot be undone, because the next one would delete them "
             "on the other machines too. Undo a change on the machine where it was made, or "

@@ -11,7 +11,14 @@ from typing import Any
 
 from hipocampo import Catalogue, Draft, Memory, Sql, Writer, labels
 from hipocampo.plugins.commands.sync import states
-from hipocampo.plugins.commands.sync.records import Marks, fork_of, hashed, root_of, statement
+from hipocampo.plugins.commands.sync.records import (
+    OWNER,
+    Marks,
+    fork_of,
+    hashed,
+    root_of,
+    statement,
+)
 from hipocampo.services.rows import Resource, placeless
 
 _PLAIN: dict[str, Any] = {"project": None, "pinned": False, "inherited": {}}
@@ -129,7 +136,7 @@ class Links:
     """The links of one transaction. Each that it hands out includes every change made here."""
 
     def __init__(self, writer: Writer) -> None:
-        self._sql, self._catalogue = writer.sql, writer.catalogue
+        self._writer, self._sql, self._catalogue = writer, writer.sql, writer.catalogue
 
     def where(self, condition: str, **params: Any) -> list[Link]:
         return self._refreshed(stored(self._sql, self._catalogue, condition, **params))
@@ -149,6 +156,13 @@ class Links:
             return {}
         found = stored(self._sql, self._catalogue, "root = ANY(%(roots)s)", roots=roots)
         return {link.name: link.memory for link in found}
+
+    def mark(self, link: Link, name: str, value: str | bool | None) -> None:
+        """Set a mark, in such a way that an undo of the writer's operation sets it back."""
+        before = states.value(link.marks, name)
+        self._writer.record(OWNER, {"key": link.memory.key, "mark": name, "before": before})
+        states.put(link.marks, name, value)
+        self.save([link])
 
     def save(self, links: Sequence[Link]) -> None:
         if not links:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from hipocampo import Catalogue, InvalidInput, Memory, Sql, Writer
 from hipocampo.plugins.commands.sync import states
 from hipocampo.plugins.commands.sync.links import Link, Links, stored
-from hipocampo.plugins.commands.sync.records import OWNER, root_of
+from hipocampo.plugins.commands.sync.records import root_of
 
 _CHOICES = {
     "edit": ("keep", "both", "delete"),
@@ -78,10 +78,10 @@ def decide(writer: Writer, memory_id: str, choice: str, other_id: str | None) ->
         return writer.revise(memory, pinned=True)
     [link] = Links(writer).of_keys([memory.key])
     if choice == "no-pin":
-        _answer(writer, link, "declined", states.question(link.marks, "team_pin", link.edits))
+        Links(writer).mark(link, "declined", states.question(link.marks, "team_pin", link.edits))
         return memory
     if link.standing_waits:
-        _answer(writer, link, "settled", states.question(link.marks, "standing", link.edits))
+        Links(writer).mark(link, "settled", states.question(link.marks, "standing", link.edits))
     if choice == "both":
         return writer.keep_apart(memory, rivals)
     for rival in rivals:
@@ -91,14 +91,7 @@ def decide(writer: Writer, memory_id: str, choice: str, other_id: str | None) ->
 
 def revert(writer: Writer, change: Any) -> None:
     for link in Links(writer).where("key = %(key)s", key=change["key"]):
-        _answer(writer, link, change["mark"], change["before"])
-
-
-def _answer(writer: Writer, link: Link, mark: str, answer: str | None) -> None:
-    before = states.value(link.marks, mark)
-    writer.record(OWNER, {"key": link.memory.key, "mark": mark, "before": before})
-    states.put(link.marks, mark, answer)
-    Links(writer).save([link])
+        Links(writer).mark(link, change["mark"], change["before"])
 
 
 def _is_live(link: Link) -> bool:

@@ -74,7 +74,8 @@ class _Marks(_Checked):
     team_pin: tuple[Count, bool] | None = None
     declined: tuple[Count, Edit | None] | None = None
     withdrawn: tuple[Count, bool] | None = None
-    corrects_personal: tuple[Count, bool] | None = None
+    corrects_personal: tuple[Count, bool | None] | None = None
+    shared: tuple[Count, bool] | None = None
 
 
 class _Distinct(_Checked):

@@ -63,7 +63,7 @@ def send(memories: Memories, ledger: Ledger, report: Report) -> None:
         send_these(memories, ledger, [row.key for row in rows], report)
         analyse_on_growth(memories.sql, before, report.counts["sent"])
         ledger.set(serial=(serial := rows[-1].serial))
-    mention_withheld(ledger, report, first)
+    mention_withheld(ledger, memories.catalogue, report, first)
 
 
 def send_these(memories: Memories, ledger: Ledger, keys: Sequence[int], report: Report) -> None:
@@ -91,8 +91,7 @@ def _lacking(ledger: Ledger, keys: Sequence[int], writer: Writer) -> list[tuple[
     for line in replace(ledger, sql=writer.sql).lines(root_of(each.name) for each in links):
         held[root_of(line.name)].append(line)
     if scope.project:
-        unsent = [e for e in links if scope.covers(e.memory) and not held[root_of(e.name)]]
-        mark_corrections(writer, unsent)
+        mark_corrections(writer, [each for each in links if scope.covers(each.memory)])
         joined_at = replace(ledger, sql=writer.sql).row().joined_at
         links = [
             shown
@@ -113,7 +112,7 @@ def _for_team(
 ) -> Link | None:
     """A team never gets back what it erased, and never reads a text that has already ended."""
     memory, edits = link.memory, link.edits
-    if is_withheld(link, bool(held)):
+    if is_withheld(link):
         return None
     if memory.status == "live":
         return link

@@ -16,7 +16,7 @@ from hipocampo.plugins.commands.sync.records import HIGHEST_COUNT, Marks, fork_o
 
 LIVE = {"status": "live", "replaced_by": None, "ended_at": None, "seen": 0}
 _STATUSES = ["deleted", "merged", "retired", "live"]  # In a tie, the one that hides less wins.
-_PRIVATE = ("pinned", "team_pin", "declined", "withdrawn", "corrects_personal")
+_PRIVATE = ("pinned", "team_pin", "declined", "withdrawn", "corrects_personal", "shared")
 
 
 def value(marks: Marks, name: str, default: Any = None) -> Any:

@@ -10,18 +10,15 @@ from hipocampo.plugins.commands.sync import states
 from hipocampo.plugins.commands.sync.ledger import Ledger, known_folders
 from hipocampo.plugins.commands.sync.links import Link, Links, machine, stored
 from hipocampo.plugins.commands.sync.report import Report
-from hipocampo.services.rows import Resource
 from hipocampo.services.synced import is_personal
 
-_CORRECTS = "corrects_personal"
+_CORRECTS, _SHARED = "corrects_personal", "shared"
+_MOST_NAMED = 10  # ids in a notice
 
 
-def is_withheld(link: Link, is_held: bool) -> bool:
-    """A note that the team already has goes on travelling, whatever it has superseded."""
-    marks = link.marks
-    return bool(
-        states.value(marks, "withdrawn") or (states.value(marks, _CORRECTS) and not is_held)
-    )
+def is_withheld(link: Link) -> bool:
+    corrects = states.value(link.marks, _CORRECTS) and not states.value(link.marks, _SHARED)
+    return bool(corrects or states.value(link.marks, "withdrawn"))
 
 
 def note_retired(memories: Memories, retired: Sequence[Memory]) -> None:
@@ -29,26 +26,48 @@ def note_retired(memories: Memories, retired: Sequence[Memory]) -> None:
 
     def mark(ids: Collection[str], writer: Writer) -> None:
         machine(writer.sql)  # No link can be saved before the store has its name.
+        retirement = writer.sql.value(
+            """SELECT max(operation) FROM hipocampo.changes
+               WHERE namespace = %(namespace)s AND key = ANY(%(keys)s)""",
+            keys=[each.key for each in retired],
+        )
+        writer.join_operation(retirement)
         keys = [each.key for each in writer.catalogue.where("id = ANY(%(ids)s)", ids=list(ids))]
-        mark_corrections(writer, Links(writer).of_keys(keys))
+        mark_corrections(writer, Links(writer).of_keys(keys), undoably=True)
 
     successors = {each.replaced_by for each in retired if each.replaced_by}
     if ids := successors & _after_personal(memories.sql, memories.catalogue, successors):
         memories.write(partial(mark, ids), Operation("sync"))
 
 
-def mark_corrections(writer: Writer, links: Sequence[Link]) -> None:
-    """Mark those that supersede a personal note. The mark travels to the user's other machines."""
+def mark_corrections(writer: Writer, links: Sequence[Link], undoably: bool = False) -> None:
+    """Mark those that supersede a personal note. The marks travel to the user's other machines.
+
+    One that a team already has is marked as shared instead, and goes on travelling.
+    """
+    # A rule of a shared file is there for all to read, whatever it has superseded.
     own = [
         each
         for each in links
-        if not is_withheld(each, is_held=False) and not Resource.named_by(each.memory)
+        if not states.value(each.marks, _SHARED) and each.memory.metadata.get("part") != "rule"
     ]
-    corrections = _after_personal(writer.sql, writer.catalogue, {each.memory.id for each in own})
-    marked = [each for each in own if each.memory.id in corrections]
-    for link in marked:
-        states.put(link.marks, _CORRECTS, True)
-    Links(writer).save(marked)
+    ids = _after_personal(writer.sql, writer.catalogue, {each.memory.id for each in own})
+    corrections = [e for e in own if e.memory.id in ids or states.value(e.marks, _CORRECTS)]
+    held = _held_by_teams(writer.sql, [each.memory.key for each in corrections])
+    for link in corrections:
+        name = _SHARED if link.memory.key in held else _CORRECTS
+        if states.value(link.marks, name):
+            continue
+        if undoably and name == _CORRECTS:
+            Links(writer).mark(link, name, True)
+        else:
+            states.put(link.marks, name, True)
+            Links(writer).save([link])
+
+
+def _held_by_teams(sql: Sql, keys: Sequence[int]) -> set[int]:
+    teams = [Ledger.of_row(sql, row) for row in known_folders(sql) if row.project] if keys else []
+    return {key for team in teams for key in team.held_among(keys)}
 
 
 def _after_personal(sql: Sql, catalogue: Catalogue, ids: set[str]) -> set[str]:
@@ -63,11 +82,11 @@ def _after_personal(sql: Sql, catalogue: Catalogue, ids: set[str]) -> set[str]:
         earlier |= {each.id: each for each in found}
     if not (keys := [each.key for each in earlier.values()]):
         return set()
-    teams = (Ledger.of_row(sql, row) for row in known_folders(sql) if row.project)
-    held = {key for team in teams for key in team.held_among(keys)}
     links = stored(sql, catalogue, "key = ANY(%(keys)s)", keys=keys)
-    withheld = [each.memory for each in links if is_withheld(each, each.memory.key in held)]
-    passing = {id: each.replaced_by for id, each in earlier.items() if each.key not in held}
+    shared = _held_by_teams(sql, keys)
+    shared |= {each.memory.key for each in links if states.value(each.marks, _SHARED)}
+    passing = {id: each.replaced_by for id, each in earlier.items() if each.key not in shared}
+    withheld = [each.memory for each in links if is_withheld(each)]
     later = set[str]()
     for memory in (*(e for e in earlier.values() if is_personal(e.metadata)), *withheld):
         id = memory.replaced_by
@@ -77,23 +96,15 @@ def _after_personal(sql: Sql, catalogue: Catalogue, ids: set[str]) -> set[str]:
     return later
 
 
-def mention_withheld(ledger: Ledger, report: Report, since: int) -> None:
+def mention_withheld(ledger: Ledger, catalogue: Catalogue, report: Report, since: int) -> None:
     """Say so if such a note has been saved, restored or changed here."""
     if not ledger.scope.project:
         return
-    rows = ledger.sql.all(
-        f"""SELECT key, state -> 'marks' ? 'withdrawn' AS withdrawn
-            FROM hipocampo.sync_links JOIN hipocampo.memories USING (namespace, key)
-            WHERE namespace = %(namespace)s AND serial > %(since)s AND status = 'live'
-              AND state -> 'marks' ?| ARRAY['withdrawn', '{_CORRECTS}']
-              AND {ledger.scope.condition}""",
-        since=since,
-        kinds=list(ledger.scope.kinds),
-        project=ledger.scope.project,
-    )
-    held = set(ledger.held_among([row.key for row in rows]))
-    if any(row.withdrawn or row.key not in held for row in rows):
+    marked = f"state -> 'marks' ?| ARRAY['withdrawn', '{_CORRECTS}'] AND serial > %(since)s"
+    links = stored(ledger.sql, catalogue, f"{marked} ORDER BY key", since=since)
+    withheld = [each.memory for each in links if is_withheld(each)]
+    if ids := [e.id for e in withheld if e.status == "live" and ledger.scope.covers(e)]:
         report.say(
-            "A note that the team erased, or that supersedes a personal one, stays here alone. "
-            "To share it, save a new note."
+            "A note that the team erased, or that supersedes a personal one, stays here alone: "
+            f"{', '.join(ids[:_MOST_NAMED])}. To share it, delete it and save it anew."
         )

@@ -17,8 +17,9 @@ _AS_TEXT = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # `no` and `1.10` stay
 _TAG_LINES = re.compile(r"^tags?:.*(?:\n[ \t]*-.*)*", re.IGNORECASE | re.MULTILINE)
 _HASHTAGS = re.compile(r"^(?:tags?:|[ \t]*-)[ \t]+(#[^\s#].*)", re.IGNORECASE | re.MULTILINE)
 _WHOSE = re.compile(
-    r"""(?:^|[{,])[ \t]*+(type|personal)[ \t]*:[ \t]*["']?(\w+)["']?[ \t]*(?=$|[,}#])""",
-    re.MULTILINE,
+    r"""(?: ^ | \{ (?:[^{}\n]{0,500}?,)?? )  # It opens a line, or stands between braces.
+        [ \t]*+ ["']? (type|personal) ["']? [ \t]*: [ \t]* ["']? (\w+) ["']? [ \t]* (?=$|[,}\#])""",
+    re.MULTILINE | re.VERBOSE,
 )
 
 

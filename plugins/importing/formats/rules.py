@@ -48,8 +48,10 @@ def parts(path: Path, whole: Record, body: str, is_personal: bool = False) -> It
     is_local = _is_local(given) or _is_local(path)
     is_personal |= is_local
     # The rules in a client's own folder hold in every project.
-    folders = given.parent.resolve(), path.parent
-    is_global = any((Path.home() / each).resolve() in folders for each in _CLIENT_FOLDERS)
+    folders = [(Path.home() / each).resolve() for each in _CLIENT_FOLDERS]
+    named = {given.parent.resolve() / given.name, *(f / name for f in folders for name in _NAMES)}
+    links = sorted(each for each in named if each != path and Path(os.path.realpath(each)) == path)
+    is_global = any(each.parent in folders for each in (path, *links))
     repository = next((each for each in path.parents if (each / ".git").exists()), None)
     home = path.parent.parent if path.parent.name in _CLIENT_FOLDERS else path.parent
     home = path.parent if is_global else repository or home
@@ -79,12 +81,13 @@ def parts(path: Path, whole: Record, body: str, is_personal: bool = False) -> It
         )
     siblings = [path.with_name(name) for name in _NAMES]
     # A personal file and a shared one are never taken for each other, renamed.
-    alike = [each for each in siblings if _is_local(each) == is_local]
+    alike = [each for each in siblings if _is_local(each) == is_local == is_personal]
+    former = [*links, *(each for each in alike if each.is_symlink() or not each.exists())]
     yield Parts(
         whole.place,
         str(path),
         records,
-        former_origins=[str(each) for each in alike if each.is_symlink() or not each.exists()],
+        former_origins=[str(each) for each in dict.fromkeys(former)],
         former=whole,
         # Each clone has a personal file of its own, so those are no versions of one another.
         repository="" if is_global or is_personal else str(repository or ""),

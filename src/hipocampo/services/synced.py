@@ -13,7 +13,7 @@ PERSONAL = "personal"
 _KEYS = (PERSONAL, PERSONAL.title(), PERSONAL.upper())
 _TRUE = tuple(
     spelt
-    for word in ("true", "yes", "verdadero", "sí", "si", "1")
+    for word in ("true", "yes", "verdadero", "sí", "si", "1", "x", "y", "s")
     for spelt in (word, word.title(), word.upper())
 )
 _IS_TRUE = " OR ".join(f"btrim(metadata ->> '{key}') IN {_TRUE}" for key in _KEYS)

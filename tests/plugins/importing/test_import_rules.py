@@ -174,13 +174,21 @@ def test_an_emptied_file_retires_its_rules(memories, write, left):
     assert texts(memories) == []
 
 
-@pytest.mark.parametrize("step", [1, -1])
-def test_a_personal_file_is_never_taken_for_a_shared_one_renamed(memories, write, step):
-    gone, staying = ["CLAUDE.md", "CLAUDE.local.md"][::step]
+@pytest.mark.parametrize(
+    ("gone", "staying", "header"),
+    [
+        ("CLAUDE.md", "CLAUDE.local.md", ""),
+        ("CLAUDE.local.md", "CLAUDE.md", ""),
+        ("AGENTS.md", "CLAUDE.md", "---\npersonal: true\n---\n"),
+    ],
+)
+def test_a_personal_file_is_never_taken_for_a_shared_one_renamed(
+    memories, write, gone, staying, header
+):
     file = write(gone, "- Deploy on Fridays.\n- Use tabs.")
     imported(memories, file)
     file.unlink()
-    imported(memories, write(staying, "- Deploy on Mondays."))
+    imported(memories, write(staying, f"{header}- Deploy on Mondays."))
     assert texts(memories) == ["Deploy on Fridays.", "Use tabs.", "Deploy on Mondays."]
 
 
@@ -190,7 +198,11 @@ def test_a_clients_own_file_has_no_project_though_it_is_a_link(
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     clone("dotfiles")
     link = tmp_path / "home/.claude/CLAUDE.md"
-    link.parent.mkdir(parents=True)
-    link.symlink_to(write("dotfiles/CLAUDE.md", "- Answer in Spanish."))
-    imported(memories, link)
-    assert [each.project for each in stored(memories)] == [None]
+    imported(memories, write("home/.claude/CLAUDE.md", "- Always answer me in English."))
+    link.unlink()
+    link.symlink_to(write("dotfiles/CLAUDE.md", "- Always answer me in Spanish."))
+    for path in (link, link.resolve()):
+        imported(memories, path)
+        assert [(each.project, each.content) for each in stored(memories)] == [
+            (None, "Always answer me in Spanish.")
+        ]

@@ -298,6 +298,8 @@ def test_a_note_that_the_team_restores_comes_back_without_an_unseen_edit(team, f
         ("role.md", "---\ntype: user  # about me\n---\n", False),
         ("role.md", "---\nmetadata: {name: me, type: user}\n---\n", False),
         ("CLAUDE.md", "---\npersonal: True\n---\n", False),
+        ("CLAUDE.md", '---\n"personal": true\n---\n', False),
+        ("role.md", "---\ndescription: Has a name, type: user, and more\n---\n", True),
         ("role.md", "---\npersonal: false\n---\n", True),
         ("MEMORY.md", "", False),
         ("role.md", "---\ntype: project\n---\n", True),
@@ -350,7 +352,7 @@ def test_what_supersedes_a_personal_note_is_personal(team, folder, syncs_between
 @pytest.mark.parametrize("key", ["personal", "Personal"])
 def test_personal_is_read_as_people_and_spreadsheets_write_it(team, folder, key):
     a, b = team
-    for number, value in enumerate([True, "TRUE", "True ", "yes", "SÍ", "VERDADERO", 1]):
+    for number, value in enumerate([True, "TRUE", "True ", "yes", "SÍ", "VERDADERO", 1, "x", "Y"]):
         a.note(f"Private {number}", metadata={key: value}, **SHOP)
     assert a.sync(**SHOP)["sent"] == 0
     for number, value in enumerate([False, "FALSE", "no", "", None, 0, ["true"]]):
@@ -388,6 +390,46 @@ def test_both_of_two_concurrent_corrections_stay_personal(machines, folder, tmp_
     settle(own, **SHOP)
     assert len(own[0].texts()) == 2
     assert "Private" not in contents(folder)
+
+
+def test_an_imported_note_that_supersedes_a_personal_one_stays_here(team, folder, tmp_path):
+    a, _ = team
+    old = a.note("Private: Fridays", metadata={"personal": True}, **SHOP)
+    (tmp_path / "note.md").write_text("Private: Thursdays")
+    import_source(a.memories, tmp_path / "note.md", **SHOP)
+    a.supersede(old, new := a.stored()[-1].id)
+    assert f"stays here alone: {new}." in a.sync(**SHOP)["notices"]
+    assert "Private" not in contents(folder)
+
+
+@pytest.mark.parametrize("undos", [1, 2, 3])
+def test_a_note_travels_once_its_superseding_a_personal_one_is_undone(team, undos):
+    a, b = team
+    old = a.note("Private: Fridays", metadata={"personal": True}, **SHOP)
+    a.supersede(old, a.note("Deploy on Mondays", **SHOP))
+    for _ in range(undos):
+        a.undo(a.log(1)[0].id)
+    a.erase(old)
+    settle([a, b], **SHOP)
+    assert ("Deploy on Mondays" in b.texts()) == (undos != 2)
+
+
+def test_a_teams_note_stays_shared_on_another_machine_and_in_an_emptied_folder(
+    machines, folder, tmp_path
+):
+    a, b, laptop = machines
+    shared = a.note("Test with -x", **SHOP)
+    settle([a, b], **SHOP)
+    a.supersede(a.note("Private: as I like", metadata={"personal": True}, **SHOP), shared)
+    for file in files(folder):
+        file.unlink()
+    a.sync(**SHOP)
+    assert "Test with -x" in contents(folder)
+    settle([a, laptop], folder=tmp_path / "own")
+    laptop.note("Test with -q", supersedes=[laptop.find("Test with -x").id])
+    settle([a, laptop], folder=tmp_path / "own")
+    settle([a, b], **SHOP)
+    assert b.texts() == ["Test with -q"]
 
 
 def test_a_teams_note_may_supersede_a_personal_one(team):
