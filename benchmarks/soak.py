@@ -38,7 +38,7 @@ _MOST_MEGABYTES = 500
 
 
 class Soak:
-    def __init__(self, corpus: Corpus, seconds: int, first: int) -> None:
+    def __init__(self, corpus: Corpus, seconds: int, first: int, long: bool) -> None:
         self.corpus = corpus
         self.seconds = seconds
         self.times: dict[str, list[float]] = defaultdict(list)
@@ -46,6 +46,11 @@ class Soak:
         self.acknowledged: dict[tuple[str, str], str] = {}
         """The status that each memory should have, by namespace and id."""
         self._numbers = count(first)
+        self._long = long
+
+    def _text(self, choose: random.Random) -> str:
+        joined = choose.choices([5, 30], [9, 1])[0] if self._long else 1
+        return " ".join(self.corpus.text(next(self._numbers)) for _ in range(joined))
 
     async def client(self, seed: int, url: str, namespace: str, token: str) -> None:
         choose, own = random.Random(seed), list[str]()
@@ -63,7 +68,7 @@ class Soak:
                     if choose.random() < 0.5:
                         arguments["project"] = f"project-{choose.randrange(100)}"
                 if action in ("save", "update"):
-                    arguments["content"] = self.corpus.text(next(self._numbers))
+                    arguments["content"] = self._text(choose)
                 if action in ("get", "update", "delete"):
                     arguments["id"] = choose.choice(own)
                 try:
@@ -98,14 +103,14 @@ def http_server(home: Path, name: str) -> Iterator[tuple[psutil.Process, str]]:
             click.echo(line, err=True)
 
 
-async def run(kernel: Kernel, corpus: Corpus, seconds: int) -> Soak:
+async def run(kernel: Kernel, corpus: Corpus, seconds: int, long: bool) -> Soak:
     home, sizes = kernel.settings.home, []
     callers = [
         (namespace, Tokens(kernel).create(namespace, read_only=False, name="soak"))
         for namespace in ["default"] * (CLIENTS - _BESIDE) + [NEIGHBOUR] * _BESIDE
     ]
     with http_server(home, "first") as first, http_server(home, "second") as second:
-        soak = Soak(corpus, seconds, kernel.memories().catalogue.counters().last_key)
+        soak = Soak(corpus, seconds, kernel.memories().catalogue.counters().last_key, long)
         servers = (first, second)
         async with anyio.create_task_group() as tasks:
             for number, caller in enumerate(callers):
@@ -127,10 +132,11 @@ async def run(kernel: Kernel, corpus: Corpus, seconds: int) -> Soak:
 @work_argument
 @click.option("--seconds", default=300, type=click.IntRange(1, 3600))
 @click.option("--size", default=10_000, help="How many memories the store has at first.")
-def main(work: Path, seconds: int, size: int) -> None:
+@click.option("--long", is_flag=True, help="Save five texts as one, and one time in ten thirty.")
+def main(work: Path, seconds: int, size: int, long: bool) -> None:
     with copy_of(loaded(work, size)) as home, Kernel(home=home) as kernel:
         kernel.database.open()
-        soak = anyio.run(run, kernel, Corpus(work), seconds)
+        soak = anyio.run(run, kernel, Corpus(work), seconds, long)
         sql = kernel.database.autocommit()
         # The servers retry after a deadlock, so only PostgreSQL's own count would show one.
         deadlocks = sql.value("SELECT sum(deadlocks) FROM pg_stat_database")
