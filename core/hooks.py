@@ -249,6 +249,16 @@ def hipocampo_preview_erase(memories: Memories, keys: Sequence[int], notices: li
 
 
 @hookspec
+def hipocampo_before_supersede(writer: Writer, old: Memory, successor: Memory) -> None:
+    """Called inside the transaction when a caller names a memory as superseded.
+
+    :param writer: The transaction.
+    :param old: The memory that was named. If it is no longer live, it will be left as it is.
+    :param successor: The stored memory that is meant to replace it.
+    """
+
+
+@hookspec
 def hipocampo_before_erase(writer: Writer, erased: Sequence[Memory]) -> None:
     """Called before a batch of memories is removed for good, for work that is quicker in bulk.
 

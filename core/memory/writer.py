@@ -125,6 +125,7 @@ class Writer:
         The id of a merged duplicate stands for the memory that it was merged into.
         """
         [old] = self.catalogue.get_all([old_id], survivors=True)
+        self.registry.hook.hipocampo_before_supersede(writer=self, old=old, successor=successor)
         if old.key == successor.key:
             self.notices.append(f"Memory {old_id} says the same, so it stays current.")
         elif old.status == "live":

@@ -99,6 +99,19 @@ class Matcher:
                 return Plan(entry, "erased", noted=True)
         return plan
 
+    def knows(self, entry: Entry) -> bool:
+        """Whether it was imported before, just as it is now."""
+        return entry.digest in self._by_digest
+
+    def earlier(self, entry: Entry) -> Memory | None:
+        """The memory that an earlier state of the record became."""
+        row = (
+            self._by_digest.get(entry.former_digest)
+            or self._by_origin.get(entry.origin)
+            or self._under_former_origin(entry)
+        )
+        return self._by_id.get(row.id if row else entry.former_id)
+
     def _unless_erased(self, entry: Entry) -> Plan:
         row = self._by_digest.get(entry.digest) or self._by_digest.get(entry.former_digest)
         # Version 0 only reserves an id. With any other, a missing memory has been erased, even

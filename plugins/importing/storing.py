@@ -12,6 +12,7 @@ from hipocampo.plugins.importing import NAME
 from hipocampo.plugins.importing.entries import Batch, Earlier
 from hipocampo.plugins.importing.ledger import note, note_retirement, rename_origins
 from hipocampo.plugins.importing.matching import Matcher, Plan
+from hipocampo.plugins.importing.personal import mark_earlier
 from hipocampo.services.export_jsonl import renumbered
 from hipocampo.services.rows import ROW_STORE, ROWS, Row, RowStore
 
@@ -42,6 +43,7 @@ def store_batch(writer: Writer, batch: Batch, highest_id: int) -> list[Plan]:
             writer.supersede(old_id, plan.memory)
     note(writer.sql, [plan for plan in (*plans, *to_come) if not plan.noted])
     rename_origins(writer.sql, matcher.renamed)
+    mark_earlier(writer, matcher, plans)
     _retire(writer, batch.leaving)
     return plans
 

@@ -266,6 +266,16 @@ def test_preview_erase(having):
     assert memories.call("preview_erasure", {"id": saved.id}).text.endswith(f"[{saved.key}] too")
 
 
+def test_before_supersede(having):
+    seen = []
+    memories = having(
+        listening(before_supersede=lambda old, successor: seen.append((old.status, successor.id)))
+    )
+    old = memories.save(TARGET, "Port 1").memory.id
+    ids = [memories.save(TARGET, f"Port {n}", supersedes=[old]).memory.id for n in (2, 3)]
+    assert seen == [("live", ids[0]), ("retired", ids[1])]
+
+
 def test_before_erase(having):
     batches = []
     memories = having(listening(before_erase=lambda erased: batches.append(len(erased))))

@@ -66,6 +66,13 @@ def hipocampo_migrations() -> Migrations:
 
 
 @hookimpl
+def hipocampo_before_supersede(writer: Writer, old: Memory, successor: Memory) -> None:
+    from hipocampo.plugins.commands.sync.withholding import note_late_correction
+
+    note_late_correction(writer, old, successor)
+
+
+@hookimpl
 def hipocampo_after_retire(memories: Memories, retired: Sequence[Memory]) -> None:
     from hipocampo.plugins.commands.sync.withholding import note_retired
 

@@ -276,6 +276,8 @@ def _note(
     if "says" in changed:
         # The same edit of the same text gets the same hash, wherever it is made.
         said = hashed(statement(placeless(version)))
+        # An import that only marks a user's edit as personal does not make that edit its own.
+        is_imported &= link.is_as_imported
         link.edits.append(hashed(link.edits[-1] if link.edits else link.name, said))
         link.numbers[link.edits[-1]] = version.version
         if is_imported and len(link.edits) > 1:

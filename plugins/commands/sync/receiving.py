@@ -67,7 +67,10 @@ class Receiver:
             _drop_unseen_edits(link, records)
         changes = join(links, records, erased)
         touched = [each for each in changes if each.records or not each.is_known]
-        if not all(map(self._is_within_reach, touched)):
+        # A concurrent version of a memory that no longer travels stays out with it.
+        rivals = links if any(each.link is None for each in touched) else []
+        in_scope = all(self._scope.covers(each.memory) for each in rivals)
+        if not in_scope or not all(map(self._is_within_reach, touched)):
             self.outcome.passed.append(root_of(records[0].memory))
             return []
         return [each for each in touched if each.name not in erased]

@@ -20,6 +20,7 @@ from hipocampo.plugins.commands.sync.withholding import (
     is_withheld,
     mark_corrections,
     mention_withheld,
+    superseded_for_one,
 )
 
 BATCH = 200
@@ -93,10 +94,12 @@ def _lacking(ledger: Ledger, keys: Sequence[int], writer: Writer) -> list[tuple[
     if scope.project:
         mark_corrections(writer, [each for each in links if scope.covers(each.memory)])
         joined_at = replace(ledger, sql=writer.sql).row().joined_at
+        kept = superseded_for_one(writer, links)
         links = [
             shown
             for each in links
-            if (shown := _for_team(writer, each, held[root_of(each.name)], joined_at))
+            if each.memory.key not in kept
+            and (shown := _for_team(writer, each, held[root_of(each.name)], joined_at))
         ]
     links = [each for each in links if _must_go(each, scope, held[root_of(each.name)])]
     edited = [each.memory.key for each in links if len(each.edits) > 1]

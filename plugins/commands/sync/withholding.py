@@ -17,8 +17,11 @@ _MOST_NAMED = 10  # ids in a notice
 
 
 def is_withheld(link: Link) -> bool:
-    corrects = states.value(link.marks, _CORRECTS) and not states.value(link.marks, _SHARED)
-    return bool(corrects or states.value(link.marks, "withdrawn"))
+    return _is_correction(link) or bool(states.value(link.marks, "withdrawn"))
+
+
+def _is_correction(link: Link) -> bool:
+    return bool(states.value(link.marks, _CORRECTS) and not states.value(link.marks, _SHARED))
 
 
 def note_retired(memories: Memories, retired: Sequence[Memory]) -> None:
@@ -40,19 +43,49 @@ def note_retired(memories: Memories, retired: Sequence[Memory]) -> None:
         memories.write(partial(mark, ids), Operation("sync"))
 
 
-def mark_corrections(writer: Writer, links: Sequence[Link], undoably: bool = False) -> None:
-    """Mark those that supersede a personal note. The marks travel to the user's other machines.
+def note_late_correction(writer: Writer, old: Memory, successor: Memory) -> None:
+    """A note that names a personal one corrects it, even if that one has ended and gets no tie."""
+    if old.status != "live" and _staying_here(writer, [old]):
+        machine(writer.sql)
+        _mark(writer, _may_be_withheld(Links(writer).of_keys([successor.key])), undoably=True)
 
-    One that a team already has is marked as shared instead, and goes on travelling.
-    """
-    # A rule of a shared file is there for all to read, whatever it has superseded.
-    own = [
-        each
-        for each in links
-        if not states.value(each.marks, _SHARED) and each.memory.metadata.get("part") != "rule"
-    ]
+
+def superseded_for_one(writer: Writer, links: Sequence[Link]) -> set[int]:
+    """The keys of those whose successor no team will get. A team goes on using them."""
+    retired = [each.memory for each in links if each.memory.status == "retired"]
+    if not (ids := [each.replaced_by for each in retired if each.replaced_by]):
+        return set()
+    staying = _staying_here(writer, writer.catalogue.where("id = ANY(%(ids)s)", ids=ids))
+    return {each.key for each in retired if each.replaced_by in staying}
+
+
+def _staying_here(writer: Writer, found: Sequence[Memory]) -> set[str]:
+    """The ids of those that are personal, or are marked as correcting a personal note."""
+    keys = [each.key for each in found]
+    links = stored(writer.sql, writer.catalogue, "key = ANY(%(keys)s)", keys=keys)
+    corrections = {each.memory.id for each in links if _is_correction(each)}
+    return corrections | {each.id for each in found if is_personal(each.metadata)}
+
+
+def mark_corrections(writer: Writer, links: Sequence[Link], undoably: bool = False) -> None:
+    """Mark those that supersede a personal note. The marks travel to the user's other machines."""
+    own = _may_be_withheld(links)
     ids = _after_personal(writer.sql, writer.catalogue, {each.memory.id for each in own})
     corrections = [e for e in own if e.memory.id in ids or states.value(e.marks, _CORRECTS)]
+    _mark(writer, corrections, undoably)
+
+
+def _may_be_withheld(links: Sequence[Link]) -> list[Link]:
+    return [e for e in links if not states.value(e.marks, _SHARED) and not _is_rule(e.memory)]
+
+
+def _is_rule(memory: Memory) -> bool:
+    """A rule of a shared file is there for all to read, whatever it has superseded."""
+    return memory.metadata.get("part") == "rule"
+
+
+def _mark(writer: Writer, corrections: Sequence[Link], undoably: bool) -> None:
+    """One that a team already has is marked as shared instead, and goes on travelling."""
     held = _held_by_teams(writer.sql, [each.memory.key for each in corrections])
     for link in corrections:
         name = _SHARED if link.memory.key in held else _CORRECTS
@@ -73,7 +106,7 @@ def _held_by_teams(sql: Sql, keys: Sequence[int]) -> set[int]:
 def _after_personal(sql: Sql, catalogue: Catalogue, ids: set[str]) -> set[str]:
     """The ids to which supersessions lead from a personal note, on the way to one of these.
 
-    A note that a team has ends such a chain.
+    A note that a team has ends such a chain, and so does a rule of a shared file.
     """
     earlier = dict[str, Memory]()
     while ids:
@@ -85,6 +118,7 @@ def _after_personal(sql: Sql, catalogue: Catalogue, ids: set[str]) -> set[str]:
     links = stored(sql, catalogue, "key = ANY(%(keys)s)", keys=keys)
     shared = _held_by_teams(sql, keys)
     shared |= {each.memory.key for each in links if states.value(each.marks, _SHARED)}
+    shared |= {each.key for each in earlier.values() if _is_rule(each)}
     passing = {id: each.replaced_by for id, each in earlier.items() if each.key not in shared}
     withheld = [each.memory for each in links if is_withheld(each)]
     later = set[str]()

@@ -443,3 +443,126 @@ def test_a_teams_note_may_supersede_a_personal_one(team):
     assert "stays here alone" not in a.sync(**SHOP)["notices"]
     b.sync(**SHOP)
     assert b.texts() == ["Run the tests with -v"]
+
+
+PERSONAL = {"metadata": {"personal": True}, **SHOP}
+
+
+def make_personal(path):
+    path.write_text(f"---\npersonal: true\n---\n{path.read_text()}")
+
+
+@pytest.mark.parametrize("name", ["note.md", "AGENTS.md"])
+@pytest.mark.parametrize("change", ["pin", "edit", "supersede", "pin and rewrite the file"])
+def test_a_file_that_becomes_personal_takes_its_changed_memories_along(
+    machines, folder, tmp_path, name, change
+):
+    a, file = machines[0], tmp_path / "notes" / name
+    (file.parent / ".git").mkdir(parents=True)
+    file.write_text("Private: the lawyer comes on Sunday")
+    import_source(a.memories, file, **SHOP)
+    [memory] = a.stored()
+    if change == "supersede":
+        a.note("Private: the lawyer comes on Monday", supersedes=[memory.id])
+    else:
+        a.update(memory.id, **{"categories": ["legal"]} if change == "edit" else {"pinned": True})
+    if change.endswith("file"):
+        file.write_text("Private: the lawyer comes on Tuesday")
+        import_source(a.memories, file, **SHOP)
+    make_personal(file)
+    import_source(a.memories, file, **SHOP)
+    a.note("Shared", **SHOP)
+    assert a.sync(**SHOP)["sent"] == 1
+    assert "Private" not in contents(folder)
+
+
+def test_a_personal_file_leaves_its_namesakes_and_a_users_choice_alone(machines, folder, tmp_path):
+    a = machines[0]
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "note.md").write_text(f"The {name} note")
+        import_source(a.memories, tmp_path / name, **SHOP)
+    make_personal(tmp_path / "first" / "note.md")
+    import_source(a.memories, tmp_path / "first", **SHOP)
+    assert a.sync(**SHOP)["sent"] == 1
+    assert "The second note" in contents(folder)
+    a.update(a.stored()[0].id, metadata={"personal": False})
+    import_source(a.memories, tmp_path / "first", **SHOP)
+    a.sync(**SHOP)
+    assert "The first note" in contents(folder)
+
+
+@pytest.mark.parametrize("named", ["superseded", "deleted", "a superseded correction"])
+def test_a_correction_is_personal_even_if_the_note_has_already_ended(team, folder, named):
+    a, b = team
+    old = a.note("Private: port 1", **PERSONAL)
+    if named == "a superseded correction":
+        old = a.note("Private: port 2", supersedes=[old])
+    if named == "deleted":
+        a.delete(old)
+    else:
+        a.note("Private: port 3", supersedes=[old])
+    a.note("Private: port 4", supersedes=[old], **SHOP)
+    shared = a.find("Run the tests with -x").id
+    a.delete(shared)
+    a.note("Run the tests with -q", supersedes=[shared], **SHOP)
+    settle([a, b], **SHOP)
+    assert "Private" not in contents(folder)
+    assert b.texts() == ["Run the tests with -q"]
+
+
+def test_a_correction_of_a_shared_rule_travels_whatever_the_rule_superseded(machines, tmp_path):
+    a, b, _ = machines
+    old = a.note("Private: port 1", **PERSONAL)
+    (tmp_path / "AGENTS.md").write_text("- Use port 2")
+    import_source(a.memories, tmp_path / "AGENTS.md", **SHOP)
+    a.supersede(old, rule := a.find("Use port 2").id)
+    a.note("Use port 3", supersedes=[rule])
+    settle([a, b], **SHOP)
+    assert b.texts() == ["Use port 3"]
+
+
+@pytest.mark.parametrize("is_correction", [False, True])
+def test_a_team_keeps_a_note_whose_successor_it_will_not_get(team, is_correction):
+    a, b = team
+    own = a.note("Private: as I like", **PERSONAL)
+    if is_correction:
+        own = a.note("Private: as I like it now", supersedes=[own])
+    a.supersede(a.find("Run the tests with -x").id, own)
+    for _ in range(2):
+        a.sync(**SHOP)
+        b.sync(**SHOP)
+    assert b.texts() == ["Run the tests with -x"]
+    assert a.texts() == [a.get(own).content]
+
+
+def test_a_note_that_was_made_personal_gets_none_of_the_teams_edits(machines):
+    a, b, _ = machines
+    ids = [a.note(f"Service {number} is old", **SHOP) for number in range(12)]
+    unrelated = a.note("Unrelated", **SHOP)
+    settle([a, b], **SHOP)
+    for number, id in enumerate(ids):
+        a.update(id, metadata={"personal": True})
+        b.update(b.find(f"Service {number} is old").id, content=f"Service {number} is new")
+    b.sync(**SHOP)
+    a.sync(**SHOP)
+    a.erase(unrelated)
+    b.sync(**SHOP)
+    assert [each.split()[-1] for each in a.texts()] == ["old"] * 12
+    assert [each.split()[-1] for each in b.texts()] == ["new"] * 12
+
+
+def test_an_edit_outlasts_its_file_becoming_personal_on_two_machines(machines, tmp_path):
+    own = machines[:2]
+    copies = [tmp_path / name / "note.md" for name in ("desktop", "laptop")]
+    for machine, file in zip(own, copies, strict=True):
+        file.parent.mkdir()
+        file.write_text("The lawyer comes on Sunday")
+        import_source(machine.memories, file, **SHOP)
+    settle(own)
+    own[0].update(own[0].stored()[0].id, content="My own wording")
+    for machine, file in zip(own, copies, strict=True):
+        make_personal(file)
+        import_source(machine.memories, file, **SHOP)
+        settle(own)
+    assert all("My own wording" in machine.texts() for machine in own)
